@@ -1,0 +1,11 @@
+# The 2019 challenge baseline: magnitude and phase, joint training, an unmasked DOA loss.
+features:
+  parts: {spectrum: foa}
+  sample_rate: 48000
+  hop_seconds: 0.02
+  window_seconds: 0.04
+  fft_size: 2048
+model: {kind: baseline}
+train: {window_seconds: 2.56, hop_seconds: 2.56, batch_size: 16, validation: held_out}
+stages:
+  joint: {sed_weight: 1, doa_weight: 50, mask: none, epochs: 250, validate_epochs: 5, patience: 6}

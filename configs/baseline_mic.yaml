@@ -1,0 +1,3 @@
+base: baseline_foa
+features:
+  parts: {spectrum: mic}

@@ -1,0 +1,3 @@
+base: reassembly
+features:
+  parts: {reactive: null}

@@ -1,0 +1,3 @@
+base: reassembly_active
+features:
+  parts: {active: null}

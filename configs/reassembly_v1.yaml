@@ -1,0 +1,3 @@
+# The authors' challenge entry: four GLU blocks.
+base: reassembly
+model: {filters: [64, 128, 256, 512]}

@@ -1,0 +1,3 @@
+base: trellis_joint
+stages:
+  joint: {mask: estimate}

@@ -1,0 +1,3 @@
+# reassembly without its third stage.
+base: reassembly
+stages: {reassembly: null}

@@ -1,0 +1,3 @@
+base: ts_c2rnn_p
+stages:
+  sed: {mixup: null}

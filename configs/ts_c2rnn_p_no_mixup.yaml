@@ -1,0 +1,3 @@
+base: ts_c2rnn_p_doa_mixup
+stages:
+  doa: {mixup: null}

@@ -1,0 +1,4 @@
+base: two_stage
+stages:
+  sed: {mixup: {alpha: 0.2, beta: 0.2}}
+  doa: {mixup: {alpha: 0.2, beta: 0.2}}

@@ -1,0 +1,15 @@
+"""The one exception that stands for a user's mistake."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class SeldError(ValueError):
+    """Bad input. The message is one line: the file, what was expected and what was found."""
+
+
+def suggest(found: str, known: Iterable[str]) -> str:
+    """Names the nearest known word, or all of them if none is near."""
+    words = list(known)
+    near = get_close_matches(found, words, n=1)
+    return f"did you mean {near[0]}?" if near else f"expected one of {', '.join(words)}"

@@ -1,0 +1,15 @@
+"""Front ends as Keras layers. Each takes `(batch, samples, channels)` and returns
+`(batch, frames, bins, channels)`, with frame t centred on sample t × hop."""
+
+from seld_tf.features.frontend import FrontEnd, Standardize
+from seld_tf.features.layers import GccPhat, Intensity, LogMel, MagnitudePhase, SoundField
+
+__all__ = [
+    "FrontEnd",
+    "GccPhat",
+    "Intensity",
+    "LogMel",
+    "MagnitudePhase",
+    "SoundField",
+    "Standardize",
+]

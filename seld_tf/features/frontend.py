@@ -1,0 +1,78 @@
+"""A config's whole front end: from a waveform to stored parts, and from those to network input."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from keras import ops
+
+from seld_tf.config import Features
+from seld_tf.features import layers
+from seld_tf.features.stft import Tensor
+from seld_tf.geometry import CHANNELS
+
+_LAYERS: dict[str, type[layers.Spectral]] = {
+    "logmel": layers.LogMel,
+    "gcc": layers.GccPhat,
+    "active": layers.Intensity,
+    "reactive": layers.Intensity,
+    "spectrum": layers.MagnitudePhase,
+    "soundfield": layers.SoundField,
+}
+_SLICES = {"active": slice(0, 3), "reactive": slice(3, 6)}
+
+
+@layers.register
+class FrontEnd(layers.FeatureLayer):
+    """Maps `(batch, samples, channels)` to a dict of unnormalised `(batch, frames, bins, channels)`,
+    one for each of the config's parts. With both formats, the channels are FOA then MIC."""
+
+    def __init__(self, features: Features | dict[str, Any], **kwargs: Any) -> None:
+        super().__init__(features, **kwargs)
+        kinds = {_LAYERS[part].__name__: _LAYERS[part] for part in self.features.shapes}
+        self.extractors = {name: kind(self.features, self.portable) for name, kind in kinds.items()}
+
+    def call(self, waveform: Tensor) -> dict[str, Tensor]:
+        results, parts = {}, {}
+        for part in self.features.shapes:
+            name = _LAYERS[part].__name__
+            if name not in results:
+                first = CHANNELS * self.features.formats.index(self.features.parts[part])
+                results[name] = self.extractors[name](waveform[..., first : first + CHANNELS])
+            parts[str(part)] = results[name][..., _SLICES.get(part, slice(None))]
+        return parts
+
+    def compute_output_shape(self, shape: tuple[Any, ...]) -> dict[str, tuple[Any, ...]]:
+        frames = shape[1] and shape[1] // self.features.hop + 1
+        return {part: (shape[0], frames, *size) for part, size in self.features.shapes.items()}
+
+
+@layers.register
+class Standardize(layers.FeatureLayer):
+    """Joins the parts into `(..., frames, bins, channels)`, with zero mean and unit variance in each
+    bin and channel. `soundfield` passes unchanged: the compact models adapt to level themselves."""
+
+    def __init__(self, features: Features | dict[str, Any], **kwargs: Any) -> None:
+        super().__init__(features, **{**kwargs, "autocast": False})
+        shape = (self.features.bins, self.features.channels)
+        self.mean = self.add_weight(shape=shape, initializer="zeros", trainable=False)
+        self.gain = self.add_weight(shape=shape, initializer="ones", trainable=False)
+        self.built = True
+
+    def join(self, parts: Mapping[Any, Tensor], xp: Any = ops) -> Tensor:
+        cropped = [parts[part][..., : self.features.bins, :] for part in self.features.shapes]
+        return xp.concatenate(cropped, axis=-1) if len(cropped) > 1 else cropped[0]
+
+    def set_statistics(self, moments: Mapping[Any, np.ndarray]) -> None:
+        """Takes each part's mean and mean square, `(2, bins, channels)`."""
+        mean, square = self.join(moments, np)
+        deviation = np.sqrt(np.maximum(square - mean**2, 0))
+        varies = deviation > 1e-6 * np.abs(mean)
+        self.mean.assign(mean)
+        self.gain.assign(np.divide(1, deviation, out=np.zeros_like(mean), where=varies))
+
+    def call(self, parts: Mapping[str, Tensor]) -> Tensor:
+        joined = self.join({name: ops.cast(part, "float32") for name, part in parts.items()})
+        if "soundfield" in self.features.parts:
+            return joined
+        return (joined - self.mean) * self.gain

@@ -1,0 +1,111 @@
+"""The short-time Fourier transform, by the backend's FFT or in a form that LiteRT runs fast."""
+
+import math
+from typing import Any
+
+import numpy as np
+from keras import ops
+
+Tensor = Any
+
+
+class Stft:
+    """Periodic Hann windows of `window` samples, centred in `fft` points, every `hop` samples.
+
+    Args:
+        waveform: `(batch, samples, channels)`.
+        edge: How the waveform goes on past its ends: `reflect` or `zeros`.
+        dtype: The precision of the arithmetic. The result is float32.
+
+    Attributes:
+        real, imag: `(channels, batch × frames, columns)`. Read them through `project` or `ordered`.
+    """
+
+    def __init__(
+        self, waveform: Tensor, hop: int, window: int, fft: int, edge: str, dtype: str = "float32"
+    ) -> None:
+        self.fft = fft
+        left = (fft - window) // 2
+        taper = np.pad(np.hanning(window + 1)[:-1], (left, fft - window - left))
+        self.real, self.imag = self._transform(waveform, hop, edge, taper.astype(dtype))
+
+    def _transform(
+        self, waveform: Tensor, hop: int, edge: str, taper: np.ndarray
+    ) -> tuple[Tensor, Tensor]:
+        frames = _frames(ops.cast(waveform, taper.dtype.name), hop, self.fft, edge)
+        real, imag = ops.rfft(frames * taper)
+        return ops.cast(real, "float32"), ops.cast(imag, "float32")
+
+    def _weights(self, matrix: np.ndarray) -> Tensor:
+        return matrix.astype(np.float32)
+
+    def project(self, planes: Tensor, matrix: np.ndarray) -> Tensor:
+        """Multiplies planes `(n, batch × frames, columns)` by a matrix `(fft / 2 + 1, m)`."""
+        flat = ops.matmul(ops.reshape(planes, (-1, planes.shape[-1])), self._weights(matrix))
+        return ops.reshape(flat, (planes.shape[0], -1, matrix.shape[1]))
+
+    def ordered(self, planes: Tensor) -> Tensor:
+        """Planes with bin k in column k."""
+        return planes
+
+
+class PortableStft(Stft):
+    """The same transform in real float32 matrix products, for LiteRT, whose FFT is slow.
+
+    One Cooley-Tukey split of the N points into P × Q gives P-point transforms down the columns,
+    then Q-point transforms along the rows with the twiddle factors folded in. Real input needs only
+    half of the rows. The bins come out shuffled, and `project` shuffles its matrix to match.
+    """
+
+    def _transform(
+        self, waveform: Tensor, hop: int, edge: str, taper: np.ndarray
+    ) -> tuple[Tensor, Tensor]:
+        # The converter quantises every large constant, and 8 bits would bury quiet bins. Adding a
+        # zero that only exists at run time keeps these matrices in float.
+        self._zero = ops.minimum(ops.abs(waveform[0, 0, 0]), 0.0)
+        fft = self.fft
+        p = max(n for n in range(2, math.isqrt(2 * fft) + 1, 2) if fft % n == 0)
+        q, rows = fft // p, p // 2 + 1
+        first = np.exp(-2j * np.pi * np.outer(np.arange(p), np.arange(rows)) / p)
+        first = np.stack([first.real, first.imag], axis=-1).reshape(p, 2 * rows)
+        bins = np.arange(rows)[:, None] + p * np.arange(q)
+        second = np.exp(-2j * np.pi * np.arange(q)[:, None] * bins[:, None, :] / fft)
+        # A bin above the Nyquist frequency is the conjugate of its mirror image below.
+        sign = np.where(bins > fft // 2, -1, 1)[:, None, :]
+        second = np.block([[second.real, sign * second.imag], [-second.imag, sign * second.real]])
+        self._columns = np.unique(np.minimum(bins, fft - bins), return_index=True)[1]
+        self._width = bins.size
+
+        x = _frames(waveform, hop, fft, edge) * taper.astype(np.float32)
+        x = ops.reshape(ops.transpose(ops.reshape(x, (-1, p, q)), (0, 2, 1)), (-1, p))
+        x = ops.matmul(x, self._constant(first))
+        x = ops.transpose(ops.reshape(x, (-1, q, rows, 2)), (2, 0, 3, 1))
+        x = ops.matmul(ops.reshape(x, (rows, -1, 2 * q)), self._constant(second))
+        x = ops.transpose(ops.reshape(x, (rows, -1, 2, q)), (2, 1, 0, 3))
+        channels = waveform.shape[-1]
+        x = ops.reshape(x, (2 * channels, -1, self._width))
+        return x[:channels], x[channels:]
+
+    def _constant(self, matrix: np.ndarray) -> Tensor:
+        exact = np.where(np.abs(matrix) < 1e-12, 0, matrix)  # sin(kπ), so that DC is real
+        return self._zero + exact.astype(np.float32)
+
+    def _weights(self, matrix: np.ndarray) -> Tensor:
+        shuffled = np.zeros((self._width, matrix.shape[1]))
+        shuffled[self._columns] = matrix
+        return self._constant(shuffled)
+
+    def ordered(self, planes: Tensor) -> Tensor:
+        return ops.take(planes, self._columns.astype(np.int32), axis=2)
+
+
+def _frames(waveform: Tensor, hop: int, size: int, edge: str) -> Tensor:
+    """`(channels, batch × frames, size)`, cut as shifted runs of whole hops."""
+    batch, samples, channels = ops.shape(waveform)
+    frames, hops = samples // hop + 1, -(-size // hop)
+    x = ops.reshape(ops.transpose(waveform, (2, 0, 1)), (channels * batch, samples))
+    padding = [[0, 0], [size // 2, hops * hop - size // 2]]
+    x = ops.pad(x, padding, mode="reflect" if edge == "reflect" else "constant")
+    x = ops.reshape(x[:, : (frames + hops - 1) * hop], (channels * batch, -1, hop))
+    runs = [x[:, n : n + frames, : min(hop, size - n * hop)] for n in range(hops)]
+    return ops.reshape(ops.concatenate(runs, axis=-1), (channels, -1, size))

@@ -1,0 +1,95 @@
+"""The compact network: it learns what sounds and which bins to trust, and measures the direction.
+
+It sees only what rotation, gain and N3D or SN3D scaling leave unchanged. A class's direction is a
+weighted sum of the bins' intensity vectors, so it turns exactly with the sound field.
+"""
+
+import math
+
+import numpy as np
+from keras import initializers, layers, ops
+
+from seld_tf.config import Compact, Features
+from seld_tf.features.mel import band_edges
+from seld_tf.features.stft import Tensor
+from seld_tf.models.compact_layers import BinStatistics, Cues, Smooth, WeightedDirections
+from seld_tf.models.context import Context
+
+_SILENT_LOGIT = -30.0
+
+
+def build_compact(
+    field: Tensor, model: Compact, features: Features, classes: int, context: Context
+) -> dict[str, Tensor]:
+    """Maps `soundfield` features to outputs that lag by the model's lookahead."""
+    logs, vectors, heard = BinStatistics(name="statistics")(field)
+    level_frames = features.frames(model.level_seconds)
+    history = ops.concatenate([logs[..., 0], logs[..., 1], heard], axis=-1)
+    history = context.extend(history, level_frames - 1, past_only=True)
+    history = layers.AveragePooling1D(level_frames, strides=1)(history)
+    cues = Cues(name="cues")([logs, vectors, heard, history, context.extend(vectors, 1)[:, :-1]])
+
+    padded = context.extend(cues, 2)
+    x = _trunk(padded, model, context)
+    rare = initializers.Constant(-3.0)
+    logits = layers.Dense(model.stride * classes, bias_initializer=rare, name="sed_head")(x)
+    logits = layers.Reshape((-1, classes))(logits)
+
+    trust = _convolution(padded, model.scaled(8), (1, 2), "trust_hidden", activation="relu")
+    trust = layers.Conv2D(2, 1, activation="softplus", name="trust")(trust)
+    centres = band_edges(features.mel_bands, features.mel_min_hz, features.mel_max_hz)[1:-1]
+    weights = layers.Dense(classes * model.bands, name="doa_head")(x)
+    directions = WeightedDirections(
+        model.bands, int(np.sum(centres <= model.direction_max_hz)), model.stride, name="directions"
+    )([vectors, trust, weights])
+    doa = _pool_over_time(directions, model, features, context)
+
+    # Digital silence holds no event, whatever its surroundings.
+    delay = features.frames(model.lookahead_seconds)
+    if delay:
+        heard = context.extend(heard, delay)[:, :-delay]
+    return {
+        "logits": logits * heard + _SILENT_LOGIT * (1 - heard),
+        "doa": layers.Reshape((-1, classes, 3))(layers.UpSampling1D(model.stride)(doa)),
+    }
+
+
+def _convolution(
+    x: Tensor, filters: int, strides: tuple[int, int], name: str, **options: object
+) -> Tensor:
+    """3 × 3, halving frequency. Time must be extended already."""
+    x = ops.pad(x, [[0, 0], [0, 0], [1, 0], [0, 0]])
+    return layers.Conv2D(filters, 3, strides, name=name, **options)(x)
+
+
+def _activate(x: Tensor, name: str) -> Tensor:
+    return layers.ReLU()(layers.BatchNormalization(momentum=0.95, name=f"{name}_norm")(x))
+
+
+def _trunk(x: Tensor, model: Compact, context: Context) -> Tensor:
+    """Maps extended cues to `(batch, frames / 2, units)`."""
+    for index, filters in enumerate(map(model.scaled, model.filters)):
+        stride = model.stride if index == 1 else 1
+        if index:
+            x = context.extend(x, 3 - stride, 1 if index == 1 else model.stride)
+        x = _convolution(x, filters, (stride, 2), f"conv_{index}", use_bias=False)
+        x = _activate(x, f"conv_{index}")
+    units = model.scaled(model.units)
+    x = layers.Reshape((-1, math.prod(x.shape[2:])))(x)
+    x = _activate(layers.Dense(units, use_bias=False, name="project")(x), "project")
+    for index, dilation in enumerate(model.dilations):
+        # A dilated convolution as a dense layer over its three taps, which LiteRT runs fastest.
+        y = context.extend(x, 2 * dilation, model.stride)
+        y = ops.concatenate([y[:, : -2 * dilation], y[:, dilation:-dilation], y[:, 2 * dilation :]], -1)
+        y = _activate(layers.Dense(units, use_bias=False, name=f"time_{index}")(y), f"time_{index}")
+        x = x + layers.Dropout(model.dropout)(y)
+    return x
+
+
+def _pool_over_time(x: Tensor, model: Compact, features: Features, context: Context) -> Tensor:
+    """An exponential window around the frame that the output stands for, three constants long."""
+    step = model.stride * features.hop_seconds
+    before = math.ceil(3 * model.pool_seconds / step)
+    after = round(model.lookahead_seconds / step) if model.causal else before
+    window = np.exp(-np.abs(np.arange(-before, after + 1)) * step / model.pool_seconds)
+    return Smooth(window.tolist(), name="pool")(context.extend(x, before + after, model.stride))

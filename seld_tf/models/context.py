@@ -1,0 +1,39 @@
+"""Where a layer that spans time gets the frames beyond its input.
+
+Every such layer of the compact network asks a `Context` to extend its input, then runs unpadded.
+One definition of the network thus gives the centred, the causal and the streaming graph.
+"""
+
+from typing import Literal
+
+import keras
+from keras import ops
+
+from seld_tf.features.stft import Tensor
+
+
+class Context:
+    """`centred` pads both ends with zeros and `causal` the start. `stream` puts a state input in
+    place of those zeros, and notes the state to pass to the next call.
+
+    Attributes:
+        states, next_states: The stream's inputs and outputs.
+        reach: An upper bound on the frames of history that an output depends on.
+    """
+
+    def __init__(self, mode: Literal["centred", "causal", "stream"]) -> None:
+        self.mode = mode
+        self.states: list[Tensor] = []
+        self.next_states: list[Tensor] = []
+        self.reach = 0
+
+    def extend(self, x: Tensor, steps: int, stride: int = 1, past_only: bool = False) -> Tensor:
+        """Adds `steps` to axis 1 of `x`, each of which stands for `stride` frames."""
+        self.reach += steps * stride
+        if self.mode == "stream":
+            self.states.append(keras.Input((steps, *x.shape[2:]), batch_size=1))
+            x = ops.concatenate([self.states[-1], x], axis=1)
+            self.next_states.append(x[:, -steps:])
+            return x
+        after = steps // 2 if self.mode == "centred" and not past_only else 0
+        return ops.pad(x, [[0, 0], [steps - after, after]] + [[0, 0]] * (len(x.shape) - 2))

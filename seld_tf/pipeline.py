@@ -1,0 +1,131 @@
+"""The tf.data pipeline: from records to endless, shuffled, augmented batches.
+
+Every window is read straight from its byte offset, in an order that a keyed permutation gives. So
+the shuffle is over the whole dataset yet needs no buffer, and a batch depends only on the seed, the
+stage and the step.
+"""
+
+import math
+import zlib
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from seld_tf import augment, records
+from seld_tf.config import Config
+from seld_tf.features import Standardize
+from seld_tf.records import Records
+
+
+class Pipeline:
+    """Batches of windows from some splits of a records folder.
+
+    Attributes:
+        standardize: The scaling, from the statistics of those splits alone.
+        steps_per_epoch: Windows over the batch size.
+    """
+
+    def __init__(self, source: Records, config: Config, splits: Collection[int]) -> None:
+        self._config, self._classes = config, len(source.classes)
+        self.standardize = Standardize(config.features)
+        self.standardize.set_statistics(source.moments(splits))
+        shards = source.shards(splits)
+        self._size = augment.source_frames(config.augment, config.window_frames)
+        self._hop = max(1, config.features.frames(config.train.hop_seconds))
+        frames = np.array([shard.frames for shard in shards])
+        counts = -(-np.maximum(frames - self._size, 0) // self._hop) + 1
+        self._windows = int(counts.sum())
+        self.steps_per_epoch = self._windows / config.train.batch_size
+        self._files = tf.constant([str(source.folder / shard.file) for shard in shards])
+        self._frames = tf.constant(frames, tf.int64)
+        self._first_window = tf.constant(np.cumsum(counts) - counts, tf.int64)
+        self._offsets = tf.ragged.constant([shard.offsets for shard in shards], tf.int64)
+
+    def batches(self, stage: str | None = None, first_step: int = 0) -> tf.data.Dataset:
+        """Endless `(features, targets)`, as `seld_tf.losses` describes them.
+
+        Args:
+            stage: The stage whose mixup applies; None for no mixup.
+            first_step: How many batches to skip, at no cost.
+        """
+        config = self._config
+        mixup = config.stages[stage].mixup if stage else None
+        size = config.train.batch_size * (2 if mixup else 1)
+        key = zlib.crc32(f"{config.train.seed} {stage}".encode()) >> 1
+
+        def locate(step: Any) -> Any:
+            position = step * size + tf.range(size, dtype=tf.int64)
+            epoch = position // self._windows
+            seeds = tf.stack([tf.zeros_like(epoch) + key, epoch, epoch], axis=1)
+            last = tf.constant(self._windows - 1, tf.int64)
+            window = tf.raw_ops.RandomIndexShuffle(
+                index=position % self._windows, seed=seeds, max_index=last, rounds=8
+            )
+            shard = tf.searchsorted(self._first_window, window, "right", tf.int64) - 1
+            start = (window - tf.gather(self._first_window, shard)) * self._hop
+            frames = tf.gather(self._frames, shard)
+            return shard, tf.minimum(start, tf.maximum(frames - self._size, 0)), frames
+
+        def draw(step: Any) -> list[np.ndarray]:
+            return list(augment.draw(size, mixup, (key, int(step))).values())
+
+        def finish(step: Any, window: dict[str, Any]) -> augment.Batch:
+            like = augment.draw(size, mixup, (key, 0))
+            drawn = tf.numpy_function(draw, [step], [tf.float32] * len(like), stateful=False)
+            draws = {k: tf.ensure_shape(v, like[k].shape) for k, v in zip(like, drawn, strict=True)}
+            doa = window.pop("doa")
+            batch = self.standardize(window), {"logits": doa[..., 0], "doa": doa[:, :, None]}
+            batch = augment.augment(batch, config.augment, config.window_frames, draws)
+            return augment.mixup(batch, mixup, draws) if mixup else batch
+
+        options = tf.data.Options()
+        options.autotune.enabled = False  # it would fill memory with batches read ahead
+        return (
+            tf.data.Dataset.counter(first_step)
+            .map(locate)
+            .unbatch()
+            .map(self._read, num_parallel_calls=4)
+            .batch(size, drop_remainder=True)
+            .enumerate(first_step)
+            .map(finish, num_parallel_calls=2)
+            .prefetch(2)
+            .with_options(options)
+        )
+
+    def _read(self, shard: Any, start: Any, frames: Any) -> dict[str, Any]:
+        """One window's parts and its `doa` target. A shorter recording repeats."""
+        features = self._config.features
+        chunk = records.chunk_frames(features)
+        first = start // chunk
+        count = (tf.minimum(start + self._size, frames) - 1) // chunk - first + 1
+        offset = self._offsets.values[self._offsets.row_splits[shard] + first]
+        reader = tf.raw_ops.TFRecordDatasetV2(
+            filenames=self._files[shard], compression_type="", buffer_size=0, byte_offsets=offset
+        )
+        examples = tf.data.experimental.from_variant(reader, tf.TensorSpec((), tf.string))
+        decoded = records.decode(examples.take(count).batch(count).get_single_element(), features)
+        picks = (start + tf.range(self._size, dtype=tf.int64)) % frames - first * chunk
+        window = {str(part): decoded[part] for part in features.shapes}
+        window["doa"] = self._targets(decoded, first * chunk, count * chunk)
+        return {
+            name: tf.ensure_shape(tf.gather(value, picks), (self._size, *value.shape[1:]))
+            for name, value in window.items()
+        }
+
+    def _targets(self, decoded: dict[str, Any], first_frame: Any, frames: Any) -> Any:
+        """`(frames, classes, 3)`: weight, azimuth and elevation. A class is active in the frames whose
+        centres lie in one of its events; if in two, the later row of the label file counts."""
+        features = self._config.features
+        _, label, onset, offset, first = tf.unstack(decoded["events"][:, :, None], axis=1)
+        frame = first + tf.range(records.chunk_frames(features), dtype=tf.float64)
+        time = frame * features.hop_seconds
+        cell = (tf.cast(frame, tf.int64) - first_frame) * self._classes + tf.cast(label, tf.int64)
+        cell = tf.reshape(tf.where((onset <= time) & (time < offset), cell, -1), [-1])
+        winner = tf.math.unsorted_segment_max(
+            tf.range(tf.size(cell)) + 1, cell, frames * self._classes
+        )
+        angles = tf.reshape(decoded["directions"], (-1, 2)) * (math.pi / 180)
+        table = tf.pad(tf.pad(angles, [[0, 0], [1, 0]], constant_values=1), [[1, 0], [0, 0]])
+        return tf.reshape(tf.gather(table, tf.maximum(winner, 0)), (-1, self._classes, 3))

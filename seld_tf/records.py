@@ -1,0 +1,166 @@
+"""The TFRecord format: one shard for each recording, one example for each second of it.
+
+An example holds raw little-endian arrays:
+
+- each feature part, `(chunk frames, bins, channels)`, with zeros after the recording's end;
+- `events`, float64 `(events, 5)`: index in the recording, class, onset, offset, and the chunk's
+  first frame, for each event that touches the chunk;
+- `directions`, float32 `(events, chunk frames, 2)`: their azimuth and elevation in degrees.
+
+The manifest lists each example's byte offset, so that any window can be read directly.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from seld_tf import storage
+from seld_tf.config import Features
+from seld_tf.errors import SeldError
+from seld_tf.events import Event
+from seld_tf.storage import PathLike
+
+KIND = "records"
+STATISTICS = "statistics.npz"
+FRAMING_BYTES = 16  # a TFRecord's length and two checksums
+EVENT_COLUMNS = 5
+
+
+def chunk_frames(features: Features) -> int:
+    return features.frames(1.0)
+
+
+def storage_type(features: Features, part: str) -> str:
+    """Quantities that are linear in power would underflow in float16."""
+    linear = part == "soundfield" or (part in ("active", "reactive") and not features.unit_intensity)
+    return "float32" if linear else "float16"
+
+
+def encode(
+    parts: Mapping[str, np.ndarray],
+    first_frame: int,
+    events: Mapping[int, Event],
+    classes: Sequence[str],
+    hop_seconds: float,
+) -> bytes:
+    """One example, from a whole chunk of each part in its storage type."""
+    times = (first_frame + np.arange(len(next(iter(parts.values()))))) * hop_seconds
+    rows = [(i, classes.index(e.label), e.onset, e.offset, first_frame) for i, e in events.items()]
+    arrays = {
+        **parts,
+        "events": np.array(rows, "<f8"),
+        "directions": np.array([event.directions(times) for event in events.values()], "<f4"),
+    }
+    example = tf.train.Example()
+    for name, values in arrays.items():
+        example.features.feature[name].bytes_list.value.append(values.tobytes())
+    return example.SerializeToString()
+
+
+def decode(examples: Any, features: Features) -> dict[str, Any]:
+    """Joins consecutive examples into tensors: parts `(frames, bins, channels)` in their storage
+    type, `events` and `directions`."""
+    names = [*features.shapes, "events", "directions"]
+    raw = tf.io.parse_example(examples, dict.fromkeys(names, tf.io.FixedLenFeature((), tf.string)))
+    decoded = {
+        str(part): tf.reshape(tf.io.decode_raw(raw[part], storage_type(features, part)), (-1, *size))
+        for part, size in features.shapes.items()
+    }
+    for name, dtype, shape in (
+        ("events", tf.float64, (-1, EVENT_COLUMNS)),
+        ("directions", tf.float32, (-1, chunk_frames(features), 2)),
+    ):
+        decoded[name] = tf.reshape(tf.io.decode_raw(tf.strings.reduce_join(raw[name]), dtype), shape)
+    return decoded
+
+
+@dataclass(frozen=True)
+class Shard:
+    """One recording. `offsets` has the start of each example, then the size of the file."""
+
+    name: str
+    split: int
+    file: str
+    frames: int
+    labelled: bool
+    offsets: list[int]
+
+
+class Records:
+    """A finished folder of records.
+
+    Args:
+        features: What the caller needs. Records may hold more parts, but may not differ otherwise.
+    """
+
+    def __init__(self, folder: PathLike, features: Features) -> None:
+        self.folder, self.features = Path(folder), features
+        manifest = storage.read_manifest(self.folder, KIND)
+        wanted, stored = features.model_dump(mode="json"), dict(manifest["job"]["features"])
+        if wanted["parts"].items() <= stored["parts"].items():
+            stored["parts"] = wanted["parts"]
+        else:
+            wanted["parts"], stored["parts"] = str(wanted["parts"]), str(stored["parts"])
+        if difference := storage.first_difference(wanted, stored):
+            key, expected, found = difference
+            raise SeldError(
+                f"{folder}: expected records with features.{key} = {expected}, found {found} "
+                f"(built for {manifest['config']['name']}); build records for this config"
+            )
+        self.classes: tuple[str, ...] = tuple(manifest["job"]["classes"])
+        self.dataset: str = manifest["dataset"]
+        self.terms: str = manifest["terms"]
+        self.fingerprint: str = manifest["fingerprint"]
+        self._shards = [Shard(**entry) for entry in manifest["shards"]]
+
+    def shards(self, splits: Collection[int]) -> list[Shard]:
+        """The recordings of these splits, each of which must be there, labelled and whole."""
+        chosen = [shard for shard in self._shards if shard.split in splits]
+        if missing := set(splits) - {shard.split for shard in chosen}:
+            raise SeldError(f"{self.folder}: expected recordings of split {min(missing)}, found none")
+        for shard in chosen:
+            if not shard.labelled:
+                raise SeldError(f"{self.folder}: expected labels for {shard.name}, found none")
+            path = self.folder / shard.file
+            size = path.stat().st_size if path.is_file() else "no such file"
+            if size != shard.offsets[-1]:
+                raise SeldError(f"{path}: expected {shard.offsets[-1]} bytes, found {size}")
+        return chosen
+
+    def moments(self, splits: Collection[int]) -> dict[str, np.ndarray]:
+        """Each part's mean and mean square over these splits, `(2, bins, channels)`."""
+        frames = sum(shard.frames for shard in self.shards(splits))
+        with np.load(self.folder / STATISTICS) as sums:
+            return {
+                part: sum(sums[f"{split}/{part}"] for split in splits) / frames
+                for part in self.features.shapes
+            }
+
+    def chunks(self, shard: Shard) -> Iterator[dict[str, np.ndarray]]:
+        """A recording's decoded examples, in order, without the padding after its end."""
+        examples = tf.data.TFRecordDataset(str(self.folder / shard.file)).batch(1)
+        left = shard.frames
+        for example in examples:
+            chunk = {key: value.numpy() for key, value in decode(example, self.features).items()}
+            yield chunk | {str(part): chunk[part][:left] for part in self.features.shapes}
+            left -= chunk_frames(self.features)
+
+    def events(self, chunks: Sequence[Mapping[str, np.ndarray]]) -> list[Event]:
+        """The labels of a recording, from the `events` and `directions` of all its chunks."""
+        rows = np.concatenate([chunk["events"] for chunk in chunks])
+        directions = np.concatenate([chunk["directions"] for chunk in chunks])
+        events = []
+        for index in np.unique(rows[:, 0]):
+            own = rows[:, 0] == index
+            _, label, onset, offset, _ = rows[own][0].tolist()
+            times = (rows[own, 4:] + np.arange(directions.shape[1])) * self.features.hop_seconds
+            path = np.column_stack([times.ravel(), directions[own].reshape(-1, 2)])
+            moves = np.ptp(path[:, 1:], axis=0).any()
+            azimuth, elevation = path[np.argmin(np.abs(path[:, 0] - (onset + offset) / 2)), 1:]
+            event = self.classes[int(label)], onset, offset, float(azimuth), float(elevation)
+            events.append(Event(*event, trajectory=path if moves else None))
+        return events

@@ -1,0 +1,166 @@
+"""Trains a network through a config's stages, on any Keras backend and any source of batches."""
+
+import math
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+
+from seld_tf import losses
+from seld_tf.config import Config, Decay, Stage
+from seld_tf.errors import SeldError, suggest
+
+_ENDLESS = 2**31 - 1
+
+
+@dataclass
+class Progress:
+    """Where a stage stands. It ends after `steps`, or after `seconds` if those are given."""
+
+    name: str
+    stage: Stage
+    steps: int
+    seconds: float | None = None
+    step: int = 0
+    elapsed: float = 0.0
+
+    @property
+    def share(self) -> float:
+        """How much of the stage is done. Even the shortest budget allows one step."""
+        if self.seconds is None or not self.step:
+            return min(self.step / self.steps, 1.0)
+        return self.elapsed / self.seconds if self.elapsed < self.seconds else 1.0
+
+    @property
+    def rate(self) -> float:
+        return self.stage.rate * rate_factor(self.stage.decay, self.share)
+
+
+def plan(config: Config, steps_per_epoch: float) -> list[Progress]:
+    """The config's stages, none begun."""
+    return [
+        Progress(name, stage, stage.steps or math.ceil(stage.epochs * steps_per_epoch))
+        for name, stage in config.stages.items()
+    ]
+
+
+def rate_factor(decay: Decay, share: float) -> float:
+    """What multiplies a stage's learning rate when this share of the stage is done."""
+    factor = min(1.0, 0.05 + share / decay.warmup) if decay.warmup else 1.0
+    if decay.kind == "none" or share < decay.start:
+        return factor
+    if decay.kind == "linear":
+        return factor * (1 - share) / (1 - decay.start)
+    return factor * decay.factor ** (1 + int((share - decay.start) / decay.every + 1e-9))
+
+
+def check_blocks(network: keras.Model, config: Config) -> None:
+    """Refuses, before any training, a stage that names a block which the network lacks."""
+    shapes = {
+        layer.name: [w.shape for w in layer.weights] for layer in network.layers if layer.weights
+    }
+    for name, stage in config.stages.items():
+        for block in (*stage.freeze, *stage.transfer, *stage.transfer.values()):
+            if block not in shapes:
+                raise SeldError(f"stages.{name}: found no block {block}; {suggest(block, shapes)}")
+        for target, source in stage.transfer.items():
+            if shapes[target] != shapes[source]:
+                raise SeldError(f"stages.{name}.transfer: {target} and {source} differ in shape")
+
+
+def compile_stage(network: keras.Model, stage: Stage) -> keras.Model:
+    """Makes the stage's transfers, and compiles the part of the network that feeds its losses."""
+    for target, source in stage.transfer.items():
+        network.get_layer(target).set_weights(network.get_layer(source).get_weights())
+    for layer in network.layers:
+        if layer.weights:
+            layer.trainable = layer.name not in stage.freeze
+    outputs, loss, weights = {}, {}, {"logits": stage.sed_weight, "doa": stage.doa_weight}
+    if stage.sed_weight:
+        outputs["logits"], loss["logits"] = network.output["logits"], losses.DetectionLoss()
+    if stage.doa_weight:
+        estimated = stage.mask == "estimate"
+        outputs["doa"] = (
+            losses.with_estimated_mask(network.output) if estimated else network.output["doa"]
+        )
+        unmasked = stage.mask == "none"
+        loss["doa"] = losses.UnmaskedDoaLoss() if unmasked else losses.MaskedDoaLoss(estimated)
+    optimizer = keras.optimizers.Adam(
+        stage.rate,
+        epsilon=1e-8,
+        amsgrad=stage.amsgrad,
+        weight_decay=stage.weight_decay or None,
+        global_clipnorm=stage.clip_norm,
+    )
+    optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
+    model = StageModel(network.input, outputs)
+    # XLA slows convolutions on a CPU, and on a GPU it would displace cuDNN's GRU.
+    model.compile(
+        optimizer,
+        loss,
+        loss_weights={name: weights[name] for name in loss},
+        jit_compile=keras.backend.backend() == "jax",
+    )
+    optimizer.build(model.trainable_variables)
+    return model
+
+
+class StageModel(keras.Model):
+    """Takes from the targets only those that it has outputs for."""
+
+    def compute_loss(
+        self,
+        x: Any = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        training: bool = True,
+    ) -> Any:
+        return super().compute_loss(x, {k: y[k] for k in y_pred}, y_pred, sample_weight, training)
+
+
+class _Clock(keras.callbacks.Callback):
+    """Advances the progress, sets the learning rate from it, and ends the fit."""
+
+    def __init__(self, progress: Progress) -> None:
+        super().__init__()
+        self._progress = progress
+        self._last, self._warm = time.monotonic(), False
+
+    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        self.model.optimizer.learning_rate = self._progress.rate
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        progress, now = self._progress, time.monotonic()
+        if self._warm:
+            progress.elapsed += now - self._last
+        elif progress.seconds is not None:
+            # The first step builds the graph. That time comes off the budget, not the schedule.
+            progress.seconds -= now - self._last
+        self._last, self._warm = now, True
+        if not math.isfinite(logs["loss"]):
+            raise SeldError(
+                f"stage {progress.name}: expected a finite loss, found {logs['loss']} at step "
+                f"{progress.step + 1}; lower stages.{progress.name}.rate"
+            )
+        progress.step += 1
+        self.model.stop_training = progress.share >= 1
+
+
+def fit_stage(
+    model: keras.Model,
+    progress: Progress,
+    batches: Iterable[Any],
+    callbacks: Sequence[keras.callbacks.Callback] = (),
+) -> None:
+    """Fits a compiled stage from where `progress` stands to its end.
+
+    Args:
+        batches: An endless `tf.data.Dataset` or generator of `(features, targets)`.
+        callbacks: They see `progress` already advanced when a batch ends.
+    """
+    if progress.share < 1:
+        callbacks = [_Clock(progress), *callbacks]
+        model.fit(batches, steps_per_epoch=_ENDLESS, shuffle=False, verbose=0, callbacks=callbacks)

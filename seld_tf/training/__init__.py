@@ -1,0 +1,1 @@
+"""Trains runs from records, and reads and writes run folders."""

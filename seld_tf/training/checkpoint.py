@@ -1,0 +1,36 @@
+"""Everything that an unfinished run needs to carry on, in one file that is replaced whole."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seld_tf import storage
+from seld_tf.storage import Json
+
+Arrays = dict[str, list[np.ndarray]]
+
+
+def values_of(variables: Sequence[Any]) -> list[np.ndarray]:
+    return [variable.numpy() for variable in variables]
+
+
+def assign(variables: Sequence[Any], values: Sequence[np.ndarray]) -> None:
+    for variable, value in zip(variables, values, strict=True):
+        variable.assign(value)
+
+
+def save(path: Path, state: Json, groups: Mapping[str, Sequence[np.ndarray]]) -> None:
+    arrays = {f"{name}/{i}": value for name, group in groups.items() for i, value in enumerate(group)}
+    header = json.dumps({"state": state, "sizes": {name: len(g) for name, g in groups.items()}})
+    with storage.replacing(path) as temporary:
+        np.savez(temporary, allow_pickle=False, header=header, **arrays)
+
+
+def load(path: Path) -> tuple[Json, Arrays]:
+    with np.load(path) as file:
+        header = json.loads(str(file["header"]))
+        sizes = header["sizes"].items()
+        return header["state"], {name: [file[f"{name}/{i}"] for i in range(n)] for name, n in sizes}

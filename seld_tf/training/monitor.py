@@ -1,0 +1,113 @@
+"""Watches a stage: its progress bar, TensorBoard, loss history, validation and checkpoints."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from seld_tf import console
+from seld_tf.metrics.counts import Scores
+from seld_tf.stages import Progress
+from seld_tf.storage import Json
+
+_REPORTS = 50
+_CHECKPOINT_SECONDS = 60
+
+
+@dataclass
+class StageLog:
+    """
+    Attributes:
+        losses: Mean losses over each fiftieth of the stage, with the step that ends it.
+        validation: Scores on the held-out split, with their step.
+    """
+
+    losses: list[Json] = field(default_factory=list)
+    validation: list[Json] = field(default_factory=list)
+
+
+class Monitor(keras.callbacks.Callback):
+    """
+    Args:
+        validate: Scores the held-out split, if there is one.
+        validate_steps: Steps between validations. With them, the stage ends on its best weights.
+        save: Writes a checkpoint.
+
+    Attributes:
+        best: The weights with the lowest validation score so far.
+    """
+
+    def __init__(
+        self,
+        progress: Progress,
+        log: StageLog,
+        tensorboard: Path,
+        validate: Callable[[], Scores] | None,
+        validate_steps: int | None,
+        save: Callable[[], None],
+    ) -> None:
+        super().__init__()
+        self._progress, self._log, self._save = progress, log, save
+        self._validate, self._validate_steps = validate, validate_steps
+        self._writer = tf.summary.create_file_writer(str(tensorboard))
+        self._saved = time.monotonic()
+        self._reported = int(progress.share * _REPORTS)
+        self._bar: Any = None
+        self.best: list[np.ndarray] = []
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self._bar = console.progress(
+            total=100,
+            initial=100 * self._progress.share,
+            desc=f"stage {self._progress.name}",
+            bar_format="{l_bar}{bar}| [{elapsed}<{remaining}{postfix}]",
+        )
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        progress = self._progress
+        self._bar.set_postfix_str(f"step {progress.step}, loss {logs['loss']:.4f}", refresh=False)
+        self._bar.update(100 * progress.share - self._bar.n)
+        if int(progress.share * _REPORTS) > self._reported:
+            self._reported = int(progress.share * _REPORTS)
+            losses = {name: float(value) for name, value in logs.items()}
+            self._record(self._log.losses, "train", losses | {"rate": progress.rate})
+            self.model.reset_metrics()
+        due = self._validate_steps and progress.step % self._validate_steps == 0
+        if self._validate and (due or progress.share >= 1):
+            self._select(self._validate())
+        if time.monotonic() - self._saved > _CHECKPOINT_SECONDS and not self.model.stop_training:
+            self._save()
+            self._saved = time.monotonic()
+
+    def on_train_end(self, logs: Any = None) -> None:
+        if self.best:
+            self.model.set_weights(self.best)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+        self._writer.close()
+
+    def _select(self, scores: Scores) -> None:
+        self._record(self._log.validation, "validation", scores)
+        if not self._validate_steps:
+            return
+        # Without reference events there is no score, and the latest weights count as the best.
+        history = [entry["seld"] or 0 for entry in reversed(self._log.validation)]
+        rounds_since_best = int(np.argmin(history))
+        if not rounds_since_best:
+            self.best = self.model.get_weights()
+        elif rounds_since_best == self._progress.stage.patience:
+            self.model.stop_training = True
+
+    def _record(self, history: list[Json], prefix: str, values: Json) -> None:
+        history.append({"step": self._progress.step, **values})
+        with self._writer.as_default(self._progress.step):
+            for name, value in values.items():
+                if value is not None:
+                    tf.summary.scalar(f"{prefix}/{name}", value)
