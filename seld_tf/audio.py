@@ -22,9 +22,9 @@ SUFFIXES = {f".{name.lower()}" for name in soundfile.available_formats()} - {".r
 SUFFIXES |= {".aif", ".oga", ".opus", ".wave", ".amb"}
 RATES = (4000, 768000)
 _BLOCK = 1 << 16
-_PEAK_LIMIT = 1e10  # above integer samples saved as floats, below where powers overflow
+PEAK_LIMIT = 1e10  # above integer samples saved as floats, below where powers overflow
 # Programs that write to a pipe cannot know the length, and put about 2 or 4 GiB in its place.
-_UNKNOWN_SIZES = (range(0x7FFF0000, 0x80000100), range(0xFFFF0000, 0x100000000))
+UNKNOWN_SIZES = (range(0x7FFF0000, 0x80000100), range(0xFFFF0000, 0x100000000))
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def open_file(path: PathLike, channels: int) -> soundfile.SoundFile:
         # libsndfile reads what is left of a cut file, and says so only in its log.
         sizes = re.search(r"^\s*(?:data|SSND)\s*: (\d+) \(should be (\d+)\)", file.extra_info, re.M)
         declared, present = map(int, sizes.groups()) if sizes else (0, 0)
-        if declared > present and not any(declared in span for span in _UNKNOWN_SIZES):
+        if declared > present and not any(declared in span for span in UNKNOWN_SIZES):
             raise SeldError(
                 f"{path}: expected {declared} bytes of audio, found {present}; it is truncated"
             )
@@ -101,10 +101,10 @@ class Conditioner:
                 f"{self._name}: expected shape (samples, {self._channels}), found {block.shape}"
             )
         samples = to_float(block)
-        if block.dtype.kind == "f" and block.size and not np.abs(samples).max() < _PEAK_LIMIT:
-            row, channel = np.argwhere(~(np.abs(samples) < _PEAK_LIMIT))[0]
+        if block.dtype.kind == "f" and block.size and not np.abs(samples).max() < PEAK_LIMIT:
+            row, channel = np.argwhere(~(np.abs(samples) < PEAK_LIMIT))[0]
             raise SeldError(
-                f"{self._name}: expected finite samples below {_PEAK_LIMIT:g}, found "
+                f"{self._name}: expected finite samples below {PEAK_LIMIT:g}, found "
                 f"{samples[row, channel]} at {(self._seen + row) / self._rate:.3f} s"
             )
         self._seen += len(block)

@@ -28,6 +28,7 @@ KIND = "records"
 STATISTICS = "statistics.npz"
 FRAMING_BYTES = 16  # a TFRecord's length and two checksums
 EVENT_COLUMNS = 5
+_READ_CHUNKS = 10
 
 
 def chunk_frames(features: Features) -> int:
@@ -100,13 +101,10 @@ class Records:
     def __init__(self, folder: PathLike, features: Features) -> None:
         self.folder, self.features = Path(folder), features
         manifest = storage.read_manifest(self.folder, KIND)
-        wanted, stored = features.model_dump(mode="json"), dict(manifest["job"]["features"])
-        if wanted["parts"].items() <= stored["parts"].items():
-            stored["parts"] = wanted["parts"]
-        else:
-            wanted["parts"], stored["parts"] = str(wanted["parts"]), str(stored["parts"])
-        if difference := storage.first_difference(wanted, stored):
-            key, expected, found = difference
+        stored = Features.model_validate(manifest["job"]["features"])
+        if not stored.includes(features):
+            key = next(key for key, value in features if value != getattr(stored, key))
+            expected, found = getattr(features, key), getattr(stored, key)
             raise SeldError(
                 f"{folder}: expected records with features.{key} = {expected}, found {found} "
                 f"(built for {manifest['config']['name']}); build records for this config"
@@ -117,13 +115,13 @@ class Records:
         self.fingerprint: str = manifest["fingerprint"]
         self._shards = [Shard(**entry) for entry in manifest["shards"]]
 
-    def shards(self, splits: Collection[int]) -> list[Shard]:
-        """The recordings of these splits, each of which must be there, labelled and whole."""
+    def shards(self, splits: Collection[int], labelled: bool = True) -> list[Shard]:
+        """The recordings of these splits. Each must be there, whole and, by default, labelled."""
         chosen = [shard for shard in self._shards if shard.split in splits]
         if missing := set(splits) - {shard.split for shard in chosen}:
             raise SeldError(f"{self.folder}: expected recordings of split {min(missing)}, found none")
         for shard in chosen:
-            if not shard.labelled:
+            if labelled and not shard.labelled:
                 raise SeldError(f"{self.folder}: expected labels for {shard.name}, found none")
             path = self.folder / shard.file
             size = path.stat().st_size if path.is_file() else "no such file"
@@ -141,13 +139,12 @@ class Records:
             }
 
     def chunks(self, shard: Shard) -> Iterator[dict[str, np.ndarray]]:
-        """A recording's decoded examples, in order, without the padding after its end."""
-        examples = tf.data.TFRecordDataset(str(self.folder / shard.file)).batch(1)
+        """A recording's decoded examples, a few at a time, without the padding after its end."""
         left = shard.frames
-        for example in examples:
-            chunk = {key: value.numpy() for key, value in decode(example, self.features).items()}
+        for examples in tf.data.TFRecordDataset(str(self.folder / shard.file)).batch(_READ_CHUNKS):
+            chunk = {key: value.numpy() for key, value in decode(examples, self.features).items()}
             yield chunk | {str(part): chunk[part][:left] for part in self.features.shapes}
-            left -= chunk_frames(self.features)
+            left -= _READ_CHUNKS * chunk_frames(self.features)
 
     def events(self, chunks: Sequence[Mapping[str, np.ndarray]]) -> list[Event]:
         """The labels of a recording, from the `events` and `directions` of all its chunks."""

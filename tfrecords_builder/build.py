@@ -29,22 +29,22 @@ def build(config: Config, dataset: Dataset, out: PathLike, check_format: bool = 
         for path in recording.audio.values():
             if not audio.read_header(path).samples:
                 raise SeldError(f"{path}: expected audio, found no samples")
-    keys = [recording.fingerprint() for recording in dataset.recordings]
+    fingerprint = dataset.fingerprint()
     job = {"features": config.features.model_dump(mode="json"), "classes": dataset.classes}
     with storage.claim(out, records.KIND, job) as output:
         if not output.finished:
             writer = ShardWriter(config.features, dataset, check_format)
-            shards = _write_shards(writer, dataset, keys, output)
+            shards = _write_shards(writer, dataset, output)
             output.finish(
                 {
                     "config": config.model_dump(mode="json"),
                     "dataset": dataset.name,
                     "terms": dataset.terms,
-                    "fingerprint": storage.digest(keys),
+                    "fingerprint": fingerprint,
                     "shards": [asdict(shard) for shard in shards],
                 }
             )
-        elif storage.read_manifest(output.folder, records.KIND)["fingerprint"] == storage.digest(keys):
+        elif storage.read_manifest(output.folder, records.KIND)["fingerprint"] == fingerprint:
             note(f"{out} is already built.")
         else:
             raise SeldError(
@@ -55,13 +55,13 @@ def build(config: Config, dataset: Dataset, out: PathLike, check_format: bool = 
 
 
 def _write_shards(
-    writer: ShardWriter, dataset: Dataset, keys: list[str], output: storage.Output
+    writer: ShardWriter, dataset: Dataset, output: storage.Output
 ) -> list[records.Shard]:
     stop = threading.Event()
 
-    def write(recording: Recording, key: str) -> tuple[records.Shard, Path]:
+    def write(recording: Recording) -> tuple[records.Shard, Path]:
         file = f"split{recording.split}/{recording.name}.tfrecord"
-        receipt, path = output.scratch / f"{key}.npz", output.folder / file
+        receipt, path = output.scratch / f"{recording.fingerprint()}.npz", output.folder / file
         if not (receipt.is_file() and path.is_file()):
             path.parent.mkdir(exist_ok=True)
             with storage.replacing(path) as temporary:
@@ -77,8 +77,8 @@ def _write_shards(
     sums: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(()))
     pool = ThreadPoolExecutor(os.cpu_count())
     try:
-        results = pool.map(write, dataset.recordings, keys)
-        for shard, receipt in progress(results, total=len(keys), desc="build", unit="file"):
+        results, total = pool.map(write, dataset.recordings), len(dataset.recordings)
+        for shard, receipt in progress(results, total=total, desc="build", unit="file"):
             shards.append(shard)
             with np.load(receipt) as saved:
                 for part in writer.features.shapes:

@@ -118,6 +118,11 @@ class Features(Section):
             if part in self.parts
         }
 
+    def includes(self, other: "Features") -> bool:
+        """Whether records of these features serve the other's: the same, with perhaps more parts."""
+        alike = self.model_dump(exclude={"parts"}) == other.model_dump(exclude={"parts"})
+        return alike and other.parts.items() <= self.parts.items()
+
     def frames(self, seconds: float) -> int:
         return round(seconds / self.hop_seconds)
 

@@ -65,6 +65,9 @@ class Dataset:
     classes: tuple[str, ...]
     recordings: tuple[Recording, ...]
 
+    def fingerprint(self) -> str:
+        return digest([recording.fingerprint() for recording in self.recordings])
+
     def only(self, splits: Collection[int]) -> "Dataset":
         return replace(self, recordings=tuple(r for r in self.recordings if r.split in splits))
 

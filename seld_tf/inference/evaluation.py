@@ -1,7 +1,7 @@
 """Runs a model over one split of a dataset, and scores it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
@@ -13,7 +13,10 @@ from seld_tf.events import Event
 from seld_tf.inference.card import Card
 from seld_tf.inference.model import Model
 from seld_tf.metrics import Counts, count, summarise
+from seld_tf.metrics.counts import Scores
 from seld_tf.storage import Json, PathLike
+
+KIND = "evaluation"
 
 
 def select(card: Card, data: PathLike, fold: int | None, split: str = "test") -> Dataset:
@@ -38,47 +41,68 @@ def select(card: Card, data: PathLike, fold: int | None, split: str = "test") ->
     return dataset
 
 
+@dataclass(frozen=True)
+class Result:
+    """One recording's challenge file, and its counts if it has labels."""
+
+    name: str
+    text: str
+    counts: Counts | None
+
+
+def pooled(results: Iterable[Result]) -> Scores:
+    return sum((result.counts for result in results if result.counts), Counts()).scores()
+
+
 def compare(
-    reference: Sequence[Event], rows: np.ndarray, classes: Sequence[str], seconds: float
-) -> Counts:
-    """Scores unrounded rows as they would be written to a challenge file."""
-    truth = challenge.to_rows(reference, classes)
-    return count(truth, challenge.to_grid(rows), len(classes), rows, seconds)
+    name: str,
+    rows: np.ndarray,
+    reference: Sequence[Event] | None,
+    classes: Sequence[str],
+    seconds: float,
+) -> Result:
+    """Scores unrounded rows as they are written to a challenge file."""
+    counts = None
+    if reference is not None:
+        truth = challenge.to_rows(reference, classes)
+        counts = count(truth, challenge.to_grid(rows), len(classes), rows, seconds)
+    return Result(name, challenge.format_rows(rows), counts)
 
 
-def run_dataset(
-    model: Model, dataset: Dataset, check_format: bool = True
-) -> Iterator[tuple[str, np.ndarray, Counts | None]]:
-    """Yields each recording's name, its challenge rows, and its counts if it has labels."""
+def run_dataset(model: Model, dataset: Dataset, check_format: bool = True) -> Iterator[Result]:
+    """Predicts every recording from its audio, once all labels and headers have been checked."""
     references = [dataset.events(recording) for recording in dataset.recordings]
     headers = [audio.read_header(next(iter(r.audio.values()))) for r in dataset.recordings]
     jobs = list(zip(dataset.recordings, references, headers, strict=True))
     for recording, reference, header in progress(jobs, desc="evaluate", unit="file"):
         events = model.predict(recording.audio, check_format=check_format)
-        rows, counts = challenge.to_rows(events, dataset.classes), None
-        if reference is not None:
-            counts = compare(reference, rows, dataset.classes, header.samples / header.rate)
-        yield recording.name, rows, counts
+        rows, seconds = challenge.to_rows(events, dataset.classes), header.samples / header.rate
+        yield compare(recording.name, rows, reference, dataset.classes, seconds)
 
 
-def evaluate(model: Model, dataset: Dataset, out: PathLike, check_format: bool = True) -> dict[str, Counts]:
-    """Writes `outputs/*.csv` and, if there are labels, `scores.json`. Returns the counts. A folder
-    that holds this same evaluation is read back instead."""
-    job: Json = {
-        "model": model.card.fingerprint,
-        "runtime": model.runtime_name,
-        "data": storage.digest([recording.fingerprint() for recording in dataset.recordings]),
-    }
-    with storage.claim(out, "evaluation", job) as output:
+def evaluate(
+    model: Model, dataset: Dataset, out: PathLike, check_format: bool = True
+) -> dict[str, Counts]:
+    """Runs the model over the dataset into `out`, as `write_results` says."""
+    job = {"model": model.card.fingerprint, "runtime": model.runtime_name}
+    results = run_dataset(model, dataset, check_format)
+    return write_results(results, out, job | {"data": dataset.fingerprint()})
+
+
+def write_results(
+    results: Iterable[Result], out: PathLike, job: Json
+) -> dict[str, Counts]:
+    """Writes `outputs/*.csv` and, if there are labels, `scores.json`, and returns the counts. A
+    folder that holds the same job is read back instead."""
+    with storage.claim(out, KIND, job) as output:
         if not output.finished:
-            results = run_dataset(model, dataset, check_format)
-            texts = [(name, challenge.format_rows(rows), counts) for name, rows, counts in results]
-            counts = {name: part for name, _, part in texts if part}
+            done = list(results)
             (output.folder / "outputs").mkdir(exist_ok=True)
-            for name, text, _ in texts:
-                storage.write_text(output.folder / "outputs" / f"{name}.csv", text)
+            for result in done:
+                storage.write_text(output.folder / "outputs" / f"{result.name}.csv", result.text)
+            counts = {result.name: result.counts for result in done if result.counts}
             if counts:
                 storage.write_json(output.folder / "scores.json", summarise(counts))
             output.finish({"counts": {name: asdict(part) for name, part in counts.items()}})
-    stored = storage.read_manifest(output.folder, "evaluation")["counts"]
+    stored = storage.read_manifest(output.folder, KIND)["counts"]
     return {name: Counts(**values) for name, values in stored.items()}

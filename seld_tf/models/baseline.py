@@ -20,7 +20,8 @@ def build_baseline(features: Tensor, model: Baseline, classes: int) -> dict[str,
     x, units = features, model.scaled(model.units)
     for pool in model.frequency_pools:
         x = layers.Conv2D(model.scaled(model.filters), 3, padding="same")(x)
-        x = layers.BatchNormalization(axis=2)(x)  # over frequency, not filters, as in the original
+        # The original normalises each frequency, not each filter. That is quickest as the last axis.
+        x = ops.swapaxes(layers.BatchNormalization()(ops.swapaxes(x, 2, 3)), 2, 3)
         x = layers.ReLU()(layers.MaxPooling2D((1, pool))(x))  # the two commute; this order is faster
     x = layers.Reshape((-1, math.prod(x.shape[2:])))(x)
     for _ in range(2):

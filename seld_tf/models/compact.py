@@ -78,10 +78,10 @@ def _trunk(x: Tensor, model: Compact, context: Context) -> Tensor:
     x = layers.Reshape((-1, math.prod(x.shape[2:])))(x)
     x = _activate(layers.Dense(units, use_bias=False, name="project")(x), "project")
     for index, dilation in enumerate(model.dilations):
-        # A dilated convolution as a dense layer over its three taps, which LiteRT runs fastest.
+        name = f"time_{index}"
         y = context.extend(x, 2 * dilation, model.stride)
-        y = ops.concatenate([y[:, : -2 * dilation], y[:, dilation:-dilation], y[:, 2 * dilation :]], -1)
-        y = _activate(layers.Dense(units, use_bias=False, name=f"time_{index}")(y), f"time_{index}")
+        y = layers.Conv1D(units, 3, dilation_rate=dilation, use_bias=False, name=name)(y)
+        y = _activate(y, name)
         x = x + layers.Dropout(model.dropout)(y)
     return x
 

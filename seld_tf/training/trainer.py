@@ -4,6 +4,7 @@ import math
 import shutil
 import time
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import keras
@@ -21,7 +22,7 @@ from seld_tf.stages import Progress
 from seld_tf.storage import Json, PathLike
 from seld_tf.training import checkpoint, runs
 from seld_tf.training.monitor import Monitor, StageLog
-from seld_tf.training.validation import Validator
+from seld_tf.training.replay import Replay
 
 _SAVING_SECONDS = 2
 _CHECKPOINT = "checkpoint.npz"
@@ -97,7 +98,8 @@ class _Trainer:
         self._member = Member(config, self._pipeline.standardize, self._network)
         self._validator = None
         if config.train.validation == "held_out":
-            self._validator = Validator(self._member, source, get_fold(fold).validation)
+            held_out = source.shards([get_fold(fold).validation])
+            self._validator = partial(Replay([self._member], source).scores, held_out)
         # A fixed order: freezing a block changes the order in which Keras lists variables.
         self._variables = list(self._network.variables)
         self._checkpoint = output.scratch / _CHECKPOINT

@@ -1,0 +1,51 @@
+"""Export a run as a SavedModel and a TFLite file, and check both against Keras.
+
+    seld-tf export --model RUN --out DIR --quantize --data DATA
+
+Writes DIR/saved_model/1/ and DIR/model.tflite. Exporting again adds a version.
+"""
+
+from absl import flags
+
+from seld_tf.cli.options import Arguments, Options, start_tensorflow
+
+
+def define(options: Options) -> None:
+    options.required("model", "A run folder.")
+    options.required("out", "The folder for the exports.")
+    text = "Store the TFLite network's weights in 8 bits. The front end stays in float."
+    options.add(flags.DEFINE_boolean, "quantize", False, text)
+    text = "A labelled dataset, to score the run and the TFLite file on the run's test split."
+    options.add(flags.DEFINE_string, "data", None, text)
+
+
+def run(args: Arguments) -> None:
+    start_tensorflow()
+    from seld_tf.errors import SeldError
+    from seld_tf.exporters.export import export
+    from seld_tf.inference.evaluation import pooled, run_dataset, select
+    from seld_tf.inference.tflite import open_tflite
+    from seld_tf.reports.tables import markdown, scores_table
+    from seld_tf.training import runs
+
+    trained = runs.load(args.model)
+    dataset = args.data and select(trained.card, args.data, None)
+    if dataset and not dataset.recordings[0].labels:
+        raise SeldError(f"{args.data}: expected labels for the test split, found none")
+    exported = export(trained, args.out, args.quantize)
+    header = ["Export", "MB", "× real time", "Activity vs Keras, max", "Direction vs Keras, mean °"]
+    rows = [
+        [
+            str(e.path),
+            f"{e.size / 1e6:.2f}",
+            f"{e.speed:.0f}",
+            f"{e.activity_difference:.1e}",
+            f"{e.direction_difference:.1e}",
+        ]
+        for e in exported
+    ]
+    print(markdown([header, *rows]), end="", flush=True)
+    if dataset:
+        models = {"Keras": trained.model(), "TFLite": open_tflite(exported[-1].path)}
+        scores = {name: pooled(run_dataset(model, dataset)) for name, model in models.items()}
+        print("\n" + scores_table(scores), end="")

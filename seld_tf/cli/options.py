@@ -1,0 +1,99 @@
+"""One command's absl flags, and the flags that several commands share."""
+
+import os
+import textwrap
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from absl import flags
+
+from seld_tf.console import muted
+from seld_tf.errors import suggest
+
+Arguments = SimpleNamespace
+
+
+class Options:
+    def __init__(self) -> None:
+        self._values = flags.FlagValues()
+        self._values.set_gnu_getopt()
+        self._required: list[str] = []
+        self._paths = ("no other argument", 0, 0.0)
+
+    def add(self, define: Callable[..., Any], name: str, default: Any, *rest: Any, **more: Any) -> None:
+        """Adds a flag by one of absl's `DEFINE_*` functions."""
+        define(name, default, *rest, flag_values=self._values, module_name=__name__, **more)
+
+    def required(self, name: str, text: str) -> None:
+        self.add(flags.DEFINE_string, name, None, text)
+        self._required.append(name)
+
+    def paths(self, description: str, least: int, most: float) -> None:
+        """Allows arguments that are not flags. They arrive as `paths`."""
+        self._paths = (description, least, most)
+
+    def config(self) -> None:
+        self.add(flags.DEFINE_string, "config", "compact_foa", "A preset's name or a YAML file.")
+        self.overrides()
+
+    def overrides(self) -> None:
+        text = "key=value, to override a field of the config, as in model.width=0.25."
+        self.add(flags.DEFINE_multi_string, "set", [], text)
+
+    def model(self) -> None:
+        self.required("model", "A run folder, a SavedModel or a .tflite file.")
+
+    def check_format(self) -> None:
+        text = "Refuse MIC audio where FOA is expected, and the reverse; --nocheck_format does not."
+        self.add(flags.DEFINE_boolean, "check_format", True, text)
+
+    def parse(self, arguments: Sequence[str]) -> Arguments:
+        try:
+            paths = self._values(["seld-tf", *arguments])[1:]
+        except flags.UnrecognizedFlagError as error:
+            known = [f"--{name}" for name in self._values]
+            found = f"--{error.flagname}"
+            raise flags.Error(f"unknown flag {found}; {suggest(found, known)}") from None
+        if missing := [f"--{name}" for name in self._required if not self._values[name].value]:
+            raise flags.Error(f"expected {' and '.join(missing)}; --help shows an example")
+        description, least, most = self._paths
+        if not least <= len(paths) <= most:
+            raise flags.Error(f"expected {description}, found {' '.join(paths) or 'none'}")
+        return Arguments(**self._values.flag_values_dict(), paths=paths)
+
+    def help(self) -> str:
+        lines = []
+        for name in self._values:
+            flag = self._values[name]
+            text = flag.help.split(";\n")[0]
+            if name in self._required:
+                text += " Required."
+            elif flag.default not in (None, []) and not flag.boolean:
+                text += f" Default: {flag.default_as_str.strip(chr(39))}."
+            first = f"  --{name:14} "
+            lines.append(textwrap.fill(text, 100, initial_indent=first, subsequent_indent=" " * 19))
+        return "\n".join(lines)
+
+
+def start_tensorflow() -> None:
+    """Imports TensorFlow without its start-up chatter."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    try:
+        with muted():
+            import tensorflow
+
+            tensorflow.config.list_logical_devices()
+    except ModuleNotFoundError:
+        raise flags.Error("this needs TensorFlow; without it, only .tflite files run") from None
+    tensorflow.get_logger().setLevel("ERROR")
+
+
+def load_model(path: str) -> Any:
+    from seld_tf.loading import load
+
+    if Path(path).is_dir():
+        start_tensorflow()
+    return load(path)

@@ -1,0 +1,74 @@
+"""List the events in recordings: class, onset, offset, azimuth, elevation, confidence.
+
+    seld-tf predict --model model.tflite recording.wav
+
+AUDIO is files, or folders of them, of any length and sample rate.
+"""
+
+import math
+from pathlib import Path
+
+from absl import flags
+
+from seld_tf.cli.options import Arguments, Options, load_model
+from seld_tf.errors import SeldError
+
+
+def define(options: Options) -> None:
+    options.paths("one or more audio files", 1, math.inf)
+    options.model()
+    text = "Write one CSV file for each recording into this folder, instead of printing."
+    options.add(flags.DEFINE_string, "out", None, text)
+    text = "dcase is the 2019 challenge's frame format."
+    options.add(flags.DEFINE_enum, "format", "events", ["events", "dcase"], text)
+    text = "For a model that needs both formats: the MIC twin of the FOA audio, or a folder of twins."
+    options.add(flags.DEFINE_string, "mic", None, text)
+    options.check_format()
+
+
+def run(args: Arguments) -> None:
+    from seld_tf import storage
+    from seld_tf.datasets import challenge
+    from seld_tf.events import format_events
+
+    paths = [file for path in args.paths for file in _audio_files(Path(path))]
+    if args.out and len({path.stem for path in paths}) < len(paths):
+        raise SeldError(f"{args.out}: expected recordings with different names, found a repeated one")
+    if args.format == "dcase" and len(paths) > 1 and not args.out:
+        raise SeldError("expected --out, because the dcase format does not name the recording")
+    model = load_model(args.model)
+    sources = _with_twins(paths, Path(args.mic), len(model.card.formats)) if args.mic else paths
+    for index, (path, source) in enumerate(zip(paths, sources, strict=True)):
+        events = model.predict(source, check_format=args.check_format)
+        if args.format == "dcase":
+            text = challenge.format_rows(challenge.to_rows(events, model.card.classes))
+        elif args.out or len(paths) == 1:
+            text = format_events(events)
+        else:
+            text = format_events(events, str(path), header=not index)
+        if args.out:
+            storage.write_new(Path(args.out) / f"{path.stem}.csv", text.encode())
+        else:
+            print(text, end="", flush=True)
+
+
+def _audio_files(path: Path) -> list[Path]:
+    from seld_tf.audio import SUFFIXES
+    from seld_tf.datasets.layout import list_files
+
+    files = list(list_files(path, SUFFIXES).values()) if path.is_dir() else [path]
+    if not files or not files[0].exists():
+        raise SeldError(f"{path}: expected an audio file or a folder of them, found none")
+    return files
+
+
+def _with_twins(paths: list[Path], mic: Path, formats: int) -> list[dict[str, Path]]:
+    if formats < 2:
+        raise SeldError("--mic: expected a model that needs both formats, found one that needs one")
+    twins = {path.stem: path for path in _audio_files(mic)}
+    if len(paths) == 1 and mic.is_file():
+        twins = {paths[0].stem: mic}
+    for path in paths:
+        if path.stem not in twins:
+            raise SeldError(f"{path}: expected a MIC file of the same name in {mic}, found none")
+    return [{"foa": path, "mic": twins[path.stem]} for path in paths]

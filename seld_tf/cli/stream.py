@@ -1,0 +1,55 @@
+"""Report events live, as JSON Lines: onset, direction and offset.
+
+    arecord -t raw -c 4 -r 48000 -f S16_LE | seld-tf stream --model model.tflite --rate 48000
+
+AUDIO is a file, or - (the default) for standard input: raw interleaved PCM, or a WAV stream. The
+model is the .tflite export of a causal preset such as compact_stream.
+"""
+
+import json
+import sys
+from dataclasses import asdict
+from typing import Any
+
+from absl import flags
+
+from seld_tf.cli.options import Arguments, Options
+
+
+def define(options: Options) -> None:
+    options.paths("at most one audio file", 0, 1)
+    options.required("model", "A .tflite file.")
+    options.add(flags.DEFINE_integer, "rate", None, "The sample rate of raw PCM, which needs it.")
+    text = "The little-endian sample type of raw PCM; s24 has three bytes."
+    options.add(flags.DEFINE_enum, "encoding", "s16", ["s16", "s24", "s32", "f32"], text)
+    text = "The channel count of raw PCM, to be checked against the model's."
+    options.add(flags.DEFINE_integer, "channels", None, text)
+    text = "Seconds between an event's direction lines."
+    options.add(flags.DEFINE_float, "report_seconds", 0.1, text, 0, 3600)
+    options.check_format()
+
+
+def run(args: Arguments) -> None:
+    from seld_tf import audio, pipes
+    from seld_tf.inference import Stream
+    from seld_tf.inference.tflite import read_card
+
+    channels = read_card(args.model).channels
+    if args.paths in ([], ["-"]):
+        rate, blocks = pipes.open_pipe(sys.stdin.buffer, channels, args.rate, args.encoding, args.channels)
+    else:
+        rate = audio.read_header(args.paths[0], channels).rate
+        blocks = audio.file_blocks(args.paths[0], channels)
+    stream = Stream(args.model, rate, args.report_seconds, args.check_format)
+    try:
+        for block in blocks:
+            _emit(stream.push(block))
+    except KeyboardInterrupt:
+        pass  # the usual way to end a live stream: what is sounding still gets its offset
+    _emit(stream.close())
+
+
+def _emit(updates: list[Any]) -> None:
+    for update in updates:
+        fields = {k: round(v, 3) if isinstance(v, float) else v for k, v in asdict(update).items()}
+        print(json.dumps(fields), flush=True)

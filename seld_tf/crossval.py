@@ -1,0 +1,127 @@
+"""Cross-validation: builds, trains and scores each system on each fold, and pools the counts."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+
+from seld_tf import storage
+from seld_tf.config import Config, load_config
+from seld_tf.console import note
+from seld_tf.datasets import open_dataset
+from seld_tf.datasets.folds import EVALUATION
+from seld_tf.errors import SeldError
+from seld_tf.inference.evaluation import write_results
+from seld_tf.metrics import Counts
+from seld_tf.records import Records
+from seld_tf.reports import published
+from seld_tf.reports.tables import Row, comparison
+from seld_tf.storage import PathLike
+from seld_tf.training import runs
+from seld_tf.training.replay import Replay
+from seld_tf.training.trainer import train
+from tfrecords_builder.build import build
+
+
+def cross_validate(
+    systems: Sequence[str],
+    data: PathLike,
+    out: PathLike,
+    folds: Sequence[int] = (),
+    overrides: Sequence[str] = (),
+    seeds: Sequence[int] = (),
+    minutes: float | None = None,
+) -> str:
+    """Writes `table.md` and `table.csv`, and returns the Markdown. Finished work is not redone.
+
+    Args:
+        systems: Presets, YAML files, and the names in `published.TABLES` and `ENSEMBLES`.
+        folds: By default 1 to 4, and 0 if the data has the evaluation set.
+        seeds: Each gives every system a row. By default, a system has its config's.
+    """
+    names = list(dict.fromkeys(n for system in systems for n in published.TABLES.get(system, [system])))
+    studies = [_Study(names, data, Path(out), overrides, seed, minutes) for seed in seeds or [None]]
+    with storage.claim(out, "crossval", {}) as output:
+        output.finish({})
+    rows = [row for study in studies for name in names for row in study.rows(name, folds)]
+    markdown, csv = comparison(rows)
+    storage.write_text(output.folder / "table.md", markdown)
+    storage.write_text(output.folder / "table.csv", csv)
+    return markdown
+
+
+def _members(name: str) -> tuple[Sequence[str], str | None]:
+    return published.ENSEMBLES.get(name, ([name], None))
+
+
+class _Study:
+    """The systems at one seed. Making one checks every config and the data, before any work."""
+
+    def __init__(
+        self,
+        names: Iterable[str],
+        data: PathLike,
+        out: Path,
+        overrides: Sequence[str],
+        seed: int | None,
+        minutes: float | None,
+    ) -> None:
+        self._out, self._minutes = out, minutes
+        self._suffix = "" if seed is None else f"-seed{seed}"
+        overrides = [*overrides, *([] if seed is None else [f"train.seed={seed}"])]
+        self._configs = {m: load_config(m, overrides) for name in names for m in _members(name)[0]}
+        if len({config.name for config in self._configs.values()}) < len(self._configs):
+            raise SeldError("expected systems with different names, found a repeated one")
+        formats = {config.features.formats for config in self._configs.values()}
+        self._datasets = {key: open_dataset(data, key) for key in formats}
+        self._records = cache(self._build)
+
+    def rows(self, name: str, folds: Sequence[int]) -> list[Row]:
+        """The development set's row, and the evaluation set's if it has labels."""
+        dataset = self._datasets[self._configs[_members(name)[0][0]].features.formats]
+        has_evaluation = bool(dataset.only([EVALUATION]).recordings)
+        folds = list(dict.fromkeys(folds)) or [1, 2, 3, 4, *[EVALUATION] * has_evaluation]
+        counts = {fold: list(self._score(name, fold).values()) for fold in folds}
+        evaluation = counts.pop(EVALUATION, [])
+        development = [part for parts in counts.values() for part in parts]
+        label = self._label(name)
+        rows = [
+            Row(label, development, published.DEVELOPMENT.get(name)),
+            Row(f"{label}, evaluation set", evaluation, published.EVALUATION.get(name)),
+        ]
+        return [row for row in rows if row.counts]
+
+    def _label(self, name: str) -> str:
+        return (self._configs[name].name if name in self._configs else name) + self._suffix
+
+    def _home(self, name: str, fold: int) -> Path:
+        return self._out / self._label(name) / f"fold{fold}"
+
+    def _widest(self, name: str) -> str:
+        """The system whose records also serve this one and have the most parts."""
+        features = self._configs[name].features
+        serving = [other for other, c in self._configs.items() if c.features.includes(features)]
+        return max(serving, key=lambda other: len(self._configs[other].features.parts))
+
+    def _build(self, name: str) -> Path:
+        config: Config = self._configs[name]
+        parts = "+".join(f"{part}_{format_}" for part, format_ in config.features.parts.items())
+        key = storage.digest(config.features.model_dump(mode="json"))[:6]
+        return build(config, self._datasets[config.features.formats], self._out / "records" / f"{parts}-{key}")
+
+    def _score(self, name: str, fold: int) -> dict[str, Counts]:
+        members, doa_from = _members(name)
+        widest = self._widest(members[0])
+        folder = self._records(widest)
+        source = Records(folder, self._configs[widest].features)
+        shards = source.shards([fold], labelled=fold != EVALUATION)
+        note(f"{self._label(name)}, fold {fold}")
+        paths = {member: self._home(member, fold) / "run" for member in members}
+        for member, path in paths.items():
+            train(self._configs[member], folder, path, fold, self._minutes, self._out / "stages")
+        path = self._home(name, fold) / "run"
+        if len(members) > 1:
+            runs.ensemble(list(paths.values()), path, paths.get(doa_from or ""))
+        run = runs.load(path)
+        results = Replay(run.members, source).results(shards)
+        job = {"model": run.card.fingerprint, "records": source.fingerprint}
+        return write_results(results, path.with_name("results"), job)

@@ -1,0 +1,62 @@
+"""Predicts from records instead of audio, which spares validation and cross-validation the front end."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from seld_tf.console import progress
+from seld_tf.datasets import challenge
+from seld_tf.inference.chunker import Frames, run_windows
+from seld_tf.inference.decoder import decode
+from seld_tf.inference.evaluation import Result, compare, pooled
+from seld_tf.metrics.counts import Scores
+from seld_tf.models import Member
+from seld_tf.models.system import readout
+from seld_tf.records import Records, Shard
+from seld_tf.training import runs
+
+
+class Replay:
+    """Runs networks, as they are at the time, over records that hold the features of them all."""
+
+    def __init__(self, members: Sequence[Member], source: Records) -> None:
+        self._config, self._source = members[0].config, source
+        self._windowing = replace(runs.windowing(members, len(source.classes)), hop=1)
+        shapes = source.features.shapes
+        sizes = [bins * channels for bins, channels in shapes.values()]
+
+        def run(rows: Any) -> dict[str, Any]:
+            columns = zip(shapes.items(), tf.split(rows, sizes, axis=1), strict=True)
+            parts = {part: tf.reshape(values, (1, -1, *shape)) for (part, shape), values in columns}
+            outputs = [m.network(m.standardize(parts), training=False) for m in members]
+            result = readout(outputs, [member.localises for member in members])
+            return {key: values[0] for key, values in result.items()}
+
+        self._run = tf.function(run, autograph=False)
+
+    def scores(self, shards: Sequence[Shard]) -> Scores:
+        return pooled(self.results(shards))
+
+    def results(self, shards: Sequence[Shard]) -> Iterator[Result]:
+        yield from map(self._result, progress(shards, desc="evaluate", unit="file", leave=False))
+
+    def _result(self, shard: Shard) -> Result:
+        classes, hop, labels = self._source.classes, self._config.features.hop_seconds, []
+
+        def blocks() -> Iterator[np.ndarray]:
+            for chunk in self._source.chunks(shard):
+                labels.append({key: chunk.pop(key) for key in ("events", "directions")})
+                yield np.concatenate([part.reshape(len(part), -1) for part in chunk.values()], axis=1)
+
+        frames = run_windows(blocks(), self._windowing, self._window)
+        decoder = decode(frames, classes, hop, runs.thresholds(self._config))
+        decoder.finish(shard.frames * hop)
+        reference = self._source.events(labels) if shard.labelled else None
+        rows = challenge.to_rows(decoder.events, classes)
+        return compare(shard.name, rows, reference, classes, shard.frames * hop)
+
+    def _window(self, rows: np.ndarray) -> Frames:
+        return {key: values.numpy() for key, values in self._run(rows).items()}
