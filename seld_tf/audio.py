@@ -22,6 +22,9 @@ SUFFIXES = {f".{name.lower()}" for name in soundfile.available_formats()} - {".r
 SUFFIXES |= {".aif", ".oga", ".opus", ".wave", ".amb"}
 RATES = (4000, 768000)
 _BLOCK = 1 << 16
+_CUT_CHUNK = (
+    r"^\s*(?:data|SSND|riff|Riff size)\s*: (\d+) \(should be (\d+)\)"  # WAV, AIFF, W64, RF64
+)
 PEAK_LIMIT = 1e10  # above integer samples saved as floats, below where powers overflow
 # Programs that write to a pipe cannot know the length, and put about 2 or 4 GiB in its place.
 UNKNOWN_SIZES = (range(0x7FFF0000, 0x80000100), range(0xFFFF0000, 0x100000000))
@@ -44,7 +47,7 @@ def open_file(path: PathLike, channels: int) -> soundfile.SoundFile:
         raise SeldError(f"{path}: expected audio, found an unreadable file ({reason})") from None
     try:
         # libsndfile reads what is left of a cut file, and says so only in its log.
-        sizes = re.search(r"^\s*(?:data|SSND)\s*: (\d+) \(should be (\d+)\)", file.extra_info, re.M)
+        sizes = re.search(_CUT_CHUNK, file.extra_info, re.MULTILINE)
         declared, present = map(int, sizes.groups()) if sizes else (0, 0)
         if declared > present and not any(declared in span for span in UNKNOWN_SIZES):
             raise SeldError(
@@ -131,9 +134,13 @@ def file_blocks(path: PathLike, channels: int, size: int = _BLOCK) -> Iterator[n
                 seen += len(block)
                 yield block
         except soundfile.SoundFileError as error:
-            raise SeldError(f"{path}: damaged or truncated after {seen} samples ({error})") from None
+            raise SeldError(
+                f"{path}: damaged or truncated after {seen} samples ({error})"
+            ) from None
         if seen < file.frames:
-            raise SeldError(f"{path}: expected {file.frames} samples, found {seen}; it is truncated")
+            raise SeldError(
+                f"{path}: expected {file.frames} samples, found {seen}; it is truncated"
+            )
 
 
 def blocks(
@@ -154,7 +161,8 @@ def blocks(
         if missing := [name for name in formats if name not in source]:
             raise SeldError(f"audio: expected {missing[0]}, found only {', '.join(source)}")
         streams = [
-            blocks(source[name], (name,), target_rate, sample_rate, check_format) for name in formats
+            blocks(source[name], (name,), target_rate, sample_rate, check_format)
+            for name in formats
         ]
         names = " and ".join(_name(source[name]) for name in formats)
         yield from streams[0] if len(streams) == 1 else _side_by_side(streams, names, target_rate)

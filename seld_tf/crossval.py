@@ -38,7 +38,9 @@ def cross_validate(
         folds: By default 1 to 4, and 0 if the data has the evaluation set.
         seeds: Each gives every system a row. By default, a system has its config's.
     """
-    names = list(dict.fromkeys(n for system in systems for n in published.TABLES.get(system, [system])))
+    names = list(
+        dict.fromkeys(n for system in systems for n in published.TABLES.get(system, [system]))
+    )
     studies = [_Study(names, data, Path(out), overrides, seed, minutes) for seed in seeds or [None]]
     with storage.claim(out, "crossval", {}) as output:
         output.finish({})
@@ -106,7 +108,11 @@ class _Study:
         config: Config = self._configs[name]
         parts = "+".join(f"{part}_{format_}" for part, format_ in config.features.parts.items())
         key = storage.digest(config.features.model_dump(mode="json"))[:6]
-        return build(config, self._datasets[config.features.formats], self._out / "records" / f"{parts}-{key}")
+        return build(
+            config,
+            self._datasets[config.features.formats],
+            self._out / "records" / f"{parts}-{key}",
+        )
 
     def _score(self, name: str, fold: int) -> dict[str, Counts]:
         members, doa_from = _members(name)

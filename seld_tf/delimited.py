@@ -19,7 +19,10 @@ def read_lines(path: Path) -> list[str]:
 
 def split(line: str, separator: str) -> list[str]:
     """The trimmed cells of a line, less the empty ones at its end."""
-    cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+    cells = [
+        cell.strip()
+        for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    ]
     while cells and not cells[-1]:
         cells.pop()
     return cells

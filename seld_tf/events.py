@@ -75,7 +75,11 @@ def read_events(path: PathLike, classes: Sequence[str] | None = None) -> list[Ev
     events = []
     for index, line in enumerate(lines[start + 1 :], start + 2):
         cells = delimited.split(line, separator)
-        if not cells or line.startswith("#") or _column_names(cells) == header:
+        if (
+            not cells
+            or (line.startswith("#") and len(cells) < len(_REQUIRED))
+            or _column_names(cells) == header
+        ):
             continue
         where = f"{path}, line {index}"
         if len(cells) > len(header):
@@ -120,7 +124,9 @@ def _event(label: str, row: dict[str, str], where: str) -> Event:
     return Event(label, **{**values, "azimuth": wrap(values["azimuth"])}, trajectory=None)
 
 
-def format_events(events: Iterable[Event], recording: str | None = None, header: bool = True) -> str:
+def format_events(
+    events: Iterable[Event], recording: str | None = None, header: bool = True
+) -> str:
     """CSV text with a row for each event. `recording` adds a first column that names it."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")

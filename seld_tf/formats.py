@@ -14,12 +14,29 @@ _BLOCK_SECONDS = 0.2
 _SPAN_SECONDS = 3.0
 
 
-def _principal(spectra: np.ndarray, low: int, high: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each block, the strongest component's share of a band and its gains on the channels."""
-    band = spectra[:, round(low * _BLOCK_SECONDS) : round(high * _BLOCK_SECONDS)]
-    band = band / (np.linalg.norm(band, axis=-1, keepdims=True) + 1e-30)  # so hum cannot decide
-    values, vectors = np.linalg.eigh((band.conj().swapaxes(1, 2) @ band).real / band.shape[1])
-    return values[:, -1], vectors[:, :, -1]
+class _Band:
+    """The strongest component with real gains in one frequency band, for each block.
+
+    Attributes:
+        share: Its part of the band's power.
+        likeness: 1 if its four gains are equal.
+        first: The first channel's part of its power.
+        phase: The size of the covariance's imaginary part, which delays between channels cause.
+    """
+
+    def __init__(self, spectra: np.ndarray, low_hz: int, high_hz: int) -> None:
+        band = spectra[:, round(low_hz * _BLOCK_SECONDS) : round(high_hz * _BLOCK_SECONDS)]
+        band = band / (np.linalg.norm(band, axis=-1, keepdims=True) + 1e-30)  # so hum cannot decide
+        covariance = band.conj().swapaxes(1, 2) @ band / band.shape[1]
+        values, vectors = np.linalg.eigh(covariance.real)
+        self.share, self.first = values[:, -1], vectors[:, 0, -1] ** 2
+        self.likeness = vectors[:, :, -1].sum(axis=1) ** 2 / CHANNELS
+        self.phase = np.linalg.norm(covariance.imag, axis=(1, 2))
+
+    @property
+    def plane_waves(self) -> np.ndarray:
+        w_fits = (self.first > 0.12) & (self.first < 0.75)
+        return (self.share > 0.55) & (self.phase < 0.25) & (self.likeness < 0.8) & w_fits
 
 
 def detect_format(samples: np.ndarray, rate: int) -> Format | None:
@@ -27,20 +44,17 @@ def detect_format(samples: np.ndarray, rate: int) -> Format | None:
     size = round(_BLOCK_SECONDS * rate)
     blocks = samples[: len(samples) // size * size].reshape(-1, size, CHANNELS)
     blocks = blocks[blocks.any(axis=(1, 2))]
-    if len(blocks) < 2:
+    # With a dead channel, either format can pass for the other.
+    if len(blocks) < 2 or not blocks.any(axis=(0, 1)).all():
         return None
     spectra = np.fft.rfft(blocks * np.hanning(size)[:, None], axis=1)
-    share, gains = _principal(spectra, 100, 400)
-    likeness = gains.sum(axis=1) ** 2 / CHANNELS
-    same_pressure = (share > 0.75) & (likeness > 0.95)
+    low, middle, high = (_Band(spectra, *hz) for hz in ((100, 400), (400, 1000), (2000, 4000)))
+    same_pressure = (low.share > 0.75) & (low.likeness > 0.95)
     if same_pressure.mean() >= 0.8:
         # One dry FOA source at 45°, 35° also has four equal gains, but at every frequency.
-        high_share, _ = _principal(spectra, 2000, 4000)
-        return "mic" if np.mean(high_share < share - 0.2) >= 0.8 else None
-    plane_wave = (share > 0.45) & (likeness < 0.8) & (np.abs(gains[:, 0] ** 2 - 0.38) < 0.27)
-    # Two capsules alone can mimic a plane wave, so a dead channel decides nothing.
-    alive = blocks.any(axis=(0, 1)).all()
-    return "foa" if alive and plane_wave.sum() >= 2 and not same_pressure.any() else None
+        return "mic" if np.mean(high.share < low.share - 0.2) >= 0.6 else None
+    evidence = sum(band.plane_waves.sum() for band in (low, middle, high))
+    return "foa" if evidence >= 2 and not same_pressure.any() else None
 
 
 class FormatGuard:

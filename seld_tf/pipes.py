@@ -28,7 +28,9 @@ def open_pipe(
     """
     start, size = pipe.read(4), sys.maxsize
     if start in _OTHER_CONTAINERS:
-        raise SeldError(f"{_NAME}: expected raw PCM or WAV, found a file that starts with {start!r}")
+        raise SeldError(
+            f"{_NAME}: expected raw PCM or WAV, found a file that starts with {start!r}"
+        )
     if start == b"RIFF":
         rate, encoding, found_channels, size = _read_wav_header(pipe)
         start = b""
@@ -48,7 +50,9 @@ def _read_wav_header(pipe: Any) -> tuple[int, str, int, int]:
             kind, channels, rate, _, _, bits = struct.unpack_from("<HHIIHH", fmt)
             kind = int.from_bytes(fmt[24:26], "little") if kind == 0xFFFE else kind
             if (kind, bits) not in _WAV_ENCODINGS:
-                raise SeldError(f"{_NAME}: expected {', '.join(_WIDTHS)} samples, found {bits} bits")
+                raise SeldError(
+                    f"{_NAME}: expected {', '.join(_WIDTHS)} samples, found {bits} bits"
+                )
             endless = not size or any(size in span for span in UNKNOWN_SIZES)
             return rate, _WAV_ENCODINGS[kind, bits], channels, sys.maxsize if endless else size
         content = pipe.read(min(size + size % 2, _MAX_CHUNK_BYTES))
@@ -56,7 +60,9 @@ def _read_wav_header(pipe: Any) -> tuple[int, str, int, int]:
     raise SeldError(f"{_NAME}: expected a whole WAV header, found the end of the stream")
 
 
-def _blocks(pipe: Any, held: bytes, left: int, channels: int, encoding: str) -> Iterator[np.ndarray]:
+def _blocks(
+    pipe: Any, held: bytes, left: int, channels: int, encoding: str
+) -> Iterator[np.ndarray]:
     frame = channels * _WIDTHS[encoding]
     while left and (fresh := pipe.read1(min(left, _READ_BYTES))):
         left -= len(fresh)
@@ -66,4 +72,6 @@ def _blocks(pipe: Any, held: bytes, left: int, channels: int, encoding: str) -> 
         if encoding == "s24":
             triples = np.frombuffer(data, np.uint8).reshape(-1, 3)
             data = np.pad(triples, [(0, 0), (1, 0)]).tobytes()
-        yield np.frombuffer(data, {"s16": "<i2", "f32": "<f4"}.get(encoding, "<i4")).reshape(-1, channels)
+        yield np.frombuffer(data, {"s16": "<i2", "f32": "<f4"}.get(encoding, "<i4")).reshape(
+            -1, channels
+        )

@@ -37,7 +37,9 @@ def chunk_frames(features: Features) -> int:
 
 def storage_type(features: Features, part: str) -> str:
     """Quantities that are linear in power would underflow in float16."""
-    linear = part == "soundfield" or (part in ("active", "reactive") and not features.unit_intensity)
+    linear = part == "soundfield" or (
+        part in ("active", "reactive") and not features.unit_intensity
+    )
     return "float32" if linear else "float16"
 
 
@@ -68,14 +70,18 @@ def decode(examples: Any, features: Features) -> dict[str, Any]:
     names = [*features.shapes, "events", "directions"]
     raw = tf.io.parse_example(examples, dict.fromkeys(names, tf.io.FixedLenFeature((), tf.string)))
     decoded = {
-        str(part): tf.reshape(tf.io.decode_raw(raw[part], storage_type(features, part)), (-1, *size))
+        str(part): tf.reshape(
+            tf.io.decode_raw(raw[part], storage_type(features, part)), (-1, *size)
+        )
         for part, size in features.shapes.items()
     }
     for name, dtype, shape in (
         ("events", tf.float64, (-1, EVENT_COLUMNS)),
         ("directions", tf.float32, (-1, chunk_frames(features), 2)),
     ):
-        decoded[name] = tf.reshape(tf.io.decode_raw(tf.strings.reduce_join(raw[name]), dtype), shape)
+        decoded[name] = tf.reshape(
+            tf.io.decode_raw(tf.strings.reduce_join(raw[name]), dtype), shape
+        )
     return decoded
 
 
@@ -119,7 +125,9 @@ class Records:
         """The recordings of these splits. Each must be there, whole and, by default, labelled."""
         chosen = [shard for shard in self._shards if shard.split in splits]
         if missing := set(splits) - {shard.split for shard in chosen}:
-            raise SeldError(f"{self.folder}: expected recordings of split {min(missing)}, found none")
+            raise SeldError(
+                f"{self.folder}: expected recordings of split {min(missing)}, found none"
+            )
         for shard in chosen:
             if labelled and not shard.labelled:
                 raise SeldError(f"{self.folder}: expected labels for {shard.name}, found none")

@@ -48,7 +48,9 @@ def write_text(path: Path, text: str) -> None:
 def write_new(path: Path, content: bytes) -> None:
     """Writes a file, unless one with other content has its name."""
     if path.exists() and not (path.is_file() and path.read_bytes() == content):
-        raise SeldError(f"{path}: expected a free name, found another file; move it or change --out")
+        raise SeldError(
+            f"{path}: expected a free name, found another file; move it or change --out"
+        )
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as temporary:
         temporary.write_bytes(content)

@@ -71,7 +71,9 @@ def _write_shards(
         with np.load(receipt) as saved:
             frames, offsets = int(saved["frames"]), saved["offsets"].tolist()
         labelled = recording.labels is not None
-        return records.Shard(recording.name, recording.split, file, frames, labelled, offsets), receipt
+        return records.Shard(
+            recording.name, recording.split, file, frames, labelled, offsets
+        ), receipt
 
     shards = []
     sums: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(()))

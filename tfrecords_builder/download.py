@@ -49,7 +49,11 @@ def download(out: PathLike, formats: Collection[str], parts: Collection[str], se
     with storage.claim(out, "download", {"dataset": "tau2019"}) as output:
         for folder, files in ARCHIVES.items():
             kind, part = folder.split("_")
-            if kind in (*formats, "metadata") and part in parts and not (output.folder / folder).exists():
+            if (
+                kind in (*formats, "metadata")
+                and part in parts
+                and not (output.folder / folder).exists()
+            ):
                 # Not in the scratch folder, which goes when any call on a finished folder ends.
                 work = output.folder / f".{folder}"
                 work.mkdir(exist_ok=True)

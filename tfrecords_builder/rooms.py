@@ -60,7 +60,9 @@ class Room:
     def early(self, array: Array, source: np.ndarray, rate: int) -> np.ndarray:
         """Direct sound and reflections `(samples, channels)`, for a source at this offset from the
         listener. A source at 1 m has a direct gain of 1, and its delay is taken out."""
-        cells = np.array([c for c in itertools.product(range(-2, 3), repeat=3) if np.abs(c).sum() <= 2])
+        cells = np.array(
+            [c for c in itertools.product(range(-2, 3), repeat=3) if np.abs(c).sum() <= 2]
+        )
         size, position = np.array(self.size), np.add(self.listener, source)
         images = cells * size + np.where(cells % 2, size - position, position) - self.listener
         distances = np.linalg.norm(images, axis=1)
@@ -80,7 +82,10 @@ class Room:
         density = 4 * np.pi * SPEED_OF_SOUND / np.prod(self.size) / rate
         onset = np.clip((time - 0.01) / 0.04, 0, 1)  # takes over as the computed images thin out
         envelope = np.sqrt(density * onset) * 10 ** (-3 * time / self.rt60)
-        return diffuse_noise(array, len(time), rate, np.random.default_rng(self.seed)) * envelope[:, None]
+        return (
+            diffuse_noise(array, len(time), rate, np.random.default_rng(self.seed))
+            * envelope[:, None]
+        )
 
 
 def diffuse_noise(array: Array, samples: int, rate: int, rng: np.random.Generator) -> np.ndarray:

@@ -31,5 +31,7 @@ def run(args: Arguments) -> None:
     start_tensorflow()
     from seld_tf.crossval import cross_validate
 
-    table = cross_validate(args.paths, args.data, args.out, args.fold, args.set, args.seed, args.minutes)
+    table = cross_validate(
+        args.paths, args.data, args.out, args.fold, args.set, args.seed, args.minutes
+    )
     print(table, end="")

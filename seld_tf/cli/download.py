@@ -22,4 +22,6 @@ def define(options: Options) -> None:
 def run(args: Arguments) -> None:
     from tfrecords_builder.download import download
 
-    print(download(args.out, args.format or ("foa", "mic"), args.part or ("dev", "eval"), args.server))
+    print(
+        download(args.out, args.format or ("foa", "mic"), args.part or ("dev", "eval"), args.server)
+    )

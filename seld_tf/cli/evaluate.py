@@ -16,9 +16,13 @@ def define(options: Options) -> None:
     options.model()
     options.required("data", "The dataset.")
     options.required("out", "The folder for the results.")
-    text = "1 to 4, or 0 for the evaluation set. By default, the fold that the model was trained for."
+    text = (
+        "1 to 4, or 0 for the evaluation set. By default, the fold that the model was trained for."
+    )
     options.add(flags.DEFINE_integer, "fold", None, text, 0, 4)
-    options.add(flags.DEFINE_enum, "split", "test", ["test", "validation"], "The fold's split to use.")
+    options.add(
+        flags.DEFINE_enum, "split", "test", ["test", "validation"], "The fold's split to use."
+    )
     define_json(options)
     options.check_format()
 

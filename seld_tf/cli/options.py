@@ -22,7 +22,9 @@ class Options:
         self._required: list[str] = []
         self._paths = ("no other argument", 0, 0.0)
 
-    def add(self, define: Callable[..., Any], name: str, default: Any, *rest: Any, **more: Any) -> None:
+    def add(
+        self, define: Callable[..., Any], name: str, default: Any, *rest: Any, **more: Any
+    ) -> None:
         """Adds a flag by one of absl's `DEFINE_*` functions."""
         define(name, default, *rest, flag_values=self._values, module_name=__name__, **more)
 

@@ -1,6 +1,6 @@
 """Draw a recording's spectrogram and events, against the reference if there is one.
 
-    seld-tf plot recording.wav --events predicted.csv --reference labels.csv --out picture.png
+seld-tf plot recording.wav --events predicted.csv --reference labels.csv --out picture.png
 """
 
 from absl import flags

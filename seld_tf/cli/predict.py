@@ -21,7 +21,9 @@ def define(options: Options) -> None:
     options.add(flags.DEFINE_string, "out", None, text)
     text = "dcase is the 2019 challenge's frame format."
     options.add(flags.DEFINE_enum, "format", "events", ["events", "dcase"], text)
-    text = "For a model that needs both formats: the MIC twin of the FOA audio, or a folder of twins."
+    text = (
+        "For a model that needs both formats: the MIC twin of the FOA audio, or a folder of twins."
+    )
     options.add(flags.DEFINE_string, "mic", None, text)
     options.check_format()
 
@@ -33,7 +35,9 @@ def run(args: Arguments) -> None:
 
     paths = [file for path in args.paths for file in _audio_files(Path(path))]
     if args.out and len({path.stem for path in paths}) < len(paths):
-        raise SeldError(f"{args.out}: expected recordings with different names, found a repeated one")
+        raise SeldError(
+            f"{args.out}: expected recordings with different names, found a repeated one"
+        )
     if args.format == "dcase" and len(paths) > 1 and not args.out:
         raise SeldError("expected --out, because the dcase format does not name the recording")
     model = load_model(args.model)

@@ -16,7 +16,9 @@ from seld_tf.console import note
 
 def define(options: Options) -> None:
     options.required("labels", "The folder of label files.")
-    options.required("outputs", "The folder of files with rows of frame, class, azimuth, elevation.")
+    options.required(
+        "outputs", "The folder of files with rows of frame, class, azimuth, elevation."
+    )
     options.add(flags.DEFINE_enum, "metric", "2019", ["2019"], "The year of the official metric.")
     define_json(options)
 

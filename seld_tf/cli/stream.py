@@ -36,7 +36,9 @@ def run(args: Arguments) -> None:
 
     channels = read_card(args.model).channels
     if args.paths in ([], ["-"]):
-        rate, blocks = pipes.open_pipe(sys.stdin.buffer, channels, args.rate, args.encoding, args.channels)
+        rate, blocks = pipes.open_pipe(
+            sys.stdin.buffer, channels, args.rate, args.encoding, args.channels
+        )
     else:
         rate = audio.read_header(args.paths[0], channels).rate
         blocks = audio.file_blocks(args.paths[0], channels)

@@ -59,7 +59,9 @@ class Features(Section):
         for part in ("active", "reactive", "soundfield"):
             _require(self.parts.get(part, "foa") == "foa", f"{part} needs foa audio")
         for part in ("spectrum", "soundfield"):
-            _require(part not in self.parts or len(self.parts) == 1, f"{part} must be the only part")
+            _require(
+                part not in self.parts or len(self.parts) == 1, f"{part} must be the only part"
+            )
         _require(
             self.mel_min_hz < self.mel_max_hz <= self.sample_rate / 2,
             "expected mel_min_hz < mel_max_hz <= sample_rate / 2",

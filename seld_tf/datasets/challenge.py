@@ -81,5 +81,7 @@ def read_rows(path: Path, classes: int) -> np.ndarray:
     ):
         if not good.all():
             line = data[int(np.argmin(good))]
-            raise SeldError(f"{path}, line {lines.index(line) + 1}: expected {wanted}, found {line}")
+            raise SeldError(
+                f"{path}, line {lines.index(line) + 1}: expected {wanted}, found {line}"
+            )
     return rows

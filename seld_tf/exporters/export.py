@@ -121,7 +121,10 @@ def _compare(
     name: str, found: Frames, expected: Frames, limits: tuple[float, float]
 ) -> tuple[float, float]:
     activity = np.abs(found["activity"] - expected["activity"])
-    vectors = [to_vectors(f["azimuth"].astype(float), f["elevation"].astype(float)) for f in (found, expected)]
+    vectors = [
+        to_vectors(f["azimuth"].astype(float), f["elevation"].astype(float))
+        for f in (found, expected)
+    ]
     angles = separation(*vectors)
     worst = np.percentile(activity, 99), np.percentile(angles, 99)
     if not (worst[0] <= limits[0] and worst[1] <= limits[1]):

@@ -26,7 +26,9 @@ WARMUP = "tf_serving_warmup_requests"
 
 def versions(folder: Path) -> list[Path]:
     """The numbered SavedModels in a folder, oldest first."""
-    found = [path.parent for path in folder.glob("*/saved_model.pb") if path.parent.name.isdecimal()]
+    found = [
+        path.parent for path in folder.glob("*/saved_model.pb") if path.parent.name.isdecimal()
+    ]
     return sorted(found, key=lambda path: int(path.name))
 
 
@@ -40,7 +42,9 @@ def find(folder: Path) -> Path | None:
 
 def open_saved_model(folder: Path) -> Model:
     if not (folder / EXTRA / CARD_FILE).is_file():
-        raise SeldError(f"{folder}: expected a SavedModel from `seld-tf export`, found no card in it")
+        raise SeldError(
+            f"{folder}: expected a SavedModel from `seld-tf export`, found no card in it"
+        )
     card = Card.from_json(storage.read_json(folder / EXTRA / CARD_FILE), folder)
     try:
         loaded = tf.saved_model.load(str(folder))
@@ -50,7 +54,9 @@ def open_saved_model(folder: Path) -> Model:
     rate = tf.constant(card.sample_rate)
 
     def run(waveform: np.ndarray) -> Any:
-        return loaded.signatures["serving_default"](waveform=tf.constant(waveform), sample_rate=rate)
+        return loaded.signatures["serving_default"](
+            waveform=tf.constant(waveform), sample_rate=rate
+        )
 
     return Model(card, run, "SavedModel")
 
@@ -72,7 +78,9 @@ def write(run: Run, folder: Path) -> None:
                 fn_output_signature=(spec, tf.int32),
             )
         lengths = waveforms.row_lengths()
-        alike = require(tf.equal(lengths, lengths[0]), "expected WAV files of one length in a batch")
+        alike = require(
+            tf.equal(lengths, lengths[0]), "expected WAV files of one length in a batch"
+        )
         with tf.control_dependencies([alike]):
             return from_waveform(waveforms.to_tensor(), rates)
 
@@ -119,7 +127,9 @@ def _respond(system: System, card: Card, waveform: Any) -> dict[str, Any]:
     frames = -(-samples // windowing.hop)
     # Whole steps, and enough of them for the front end to reflect its edges.
     shortest = min(windowing.frames, windowing.before + windowing.after + windowing.stride)
-    padded = -(-tf.maximum(frames + windowing.delay, shortest) // windowing.stride) * windowing.stride
+    padded = (
+        -(-tf.maximum(frames + windowing.delay, shortest) // windowing.stride) * windowing.stride
+    )
     waveform = tf.pad(waveform, [[0, 0], [0, padded * windowing.hop - samples], [0, 0]])
     outputs = system(tf.ensure_shape(waveform, (None, None, card.channels)))
     time = tf.cast(tf.range(frames), tf.float32) * card.hop_seconds

@@ -22,7 +22,9 @@ def decode_wav(file: Any, channels: int) -> tuple[Any, Any]:
     length = tf.cast(tf.strings.length(file), tf.int64)
 
     def read(start: Any, size: Any) -> Any:
-        return tf.strings.substr(file, tf.minimum(tf.cast(start, tf.int64), length), tf.cast(size, tf.int64))
+        return tf.strings.substr(
+            file, tf.minimum(tf.cast(start, tf.int64), length), tf.cast(size, tf.int64)
+        )
 
     def number(start: Any, size: int) -> Any:
         digits = tf.io.decode_raw(read(start, size), tf.uint8, fixed_length=size)
@@ -45,8 +47,14 @@ def decode_wav(file: Any, channels: int) -> tuple[Any, Any]:
     size = tf.where(tf.reduce_any(unknown), length - data, size)
     wav = (read(0, 4) == "RIFF") & (read(8, 4) == "WAVE") & (data <= length)
     checks = [
-        require(wav & (kind == _PCM) & (number(fmt + 14, 2) == 16), "expected a 16-bit PCM WAV file"),
-        require(~wav | (number(fmt + 2, 2) == channels), f"expected {channels} channels, found", number(fmt + 2, 2)),
+        require(
+            wav & (kind == _PCM) & (number(fmt + 14, 2) == 16), "expected a 16-bit PCM WAV file"
+        ),
+        require(
+            ~wav | (number(fmt + 2, 2) == channels),
+            f"expected {channels} channels, found",
+            number(fmt + 2, 2),
+        ),
         require(~wav | (data + size <= length), "expected a whole WAV file, found a truncated one"),
     ]
     with tf.control_dependencies(checks):

@@ -27,8 +27,10 @@ class FrontEnd(layers.FeatureLayer):
     """Maps `(batch, samples, channels)` to a dict of unnormalised `(batch, frames, bins, channels)`,
     one for each of the config's parts. With both formats, the channels are FOA then MIC."""
 
-    def __init__(self, features: Features | dict[str, Any], **kwargs: Any) -> None:
-        super().__init__(features, **kwargs)
+    def __init__(
+        self, features: Features | dict[str, Any], portable: bool = False, **kwargs: Any
+    ) -> None:
+        super().__init__(features, portable, **kwargs)
         kinds = {_LAYERS[part].__name__: _LAYERS[part] for part in self.features.shapes}
         self.extractors = {name: kind(self.features, self.portable) for name, kind in kinds.items()}
 

@@ -147,7 +147,12 @@ class Intensity(Spectral):
         towards, reactive = _cross(stft.real, stft.imag, 0)
         parts = [-towards, reactive]
         if self.features.unit_intensity:
-            parts = [v * ops.rsqrt(ops.sum(v * v, axis=0, keepdims=True) + _TINY**2) for v in parts]
+            squares = [ops.sum(v * v, axis=0, keepdims=True) for v in parts]
+            # A part that is next to nothing beside the other is rounding error, and stays small.
+            floor = 1e-4 * (squares[0] + squares[1]) + _TINY**2
+            parts = [
+                v * ops.rsqrt(square + floor) for v, square in zip(parts, squares, strict=True)
+            ]
         return ops.concatenate([_xyz(self.mel(stft, part)) for part in parts])
 
 
@@ -178,6 +183,7 @@ class MagnitudePhase(Spectral):
         return self.features.fft // 2
 
     def planes(self, stft: Stft) -> Tensor:
-        # The nudge keeps the real Nyquist bin at +π, whichever zero a runtime gives it.
-        phase = ops.arctan2(stft.imag + _TINY**2, stft.real + _TINY)
+        phase = ops.arctan2(stft.imag, stft.real + _TINY)
+        # The Nyquist bin and a reflected first frame are real. Rounding must not pick -π or π there.
+        phase = ops.where(phase < 0.01 - np.pi, phase + 2 * np.pi, phase)
         return stft.ordered(ops.concatenate([ops.sqrt(_power(stft)), phase]))[..., 1:]

@@ -129,7 +129,9 @@ class Decoder:
 
     def _close_until(self, frame: int) -> None:
         """Closes the events that nothing from this frame on can prolong."""
-        ended = [(e.last, k) for k, e in self._open.items() if frame - e.last > self._limits.gap + 1]
+        ended = [
+            (e.last, k) for k, e in self._open.items() if frame - e.last > self._limits.gap + 1
+        ]
         for _, label in sorted(ended):
             self._close(label, math.inf)
 

@@ -89,9 +89,7 @@ def evaluate(
     return write_results(results, out, job | {"data": dataset.fingerprint()})
 
 
-def write_results(
-    results: Iterable[Result], out: PathLike, job: Json
-) -> dict[str, Counts]:
+def write_results(results: Iterable[Result], out: PathLike, job: Json) -> dict[str, Counts]:
     """Writes `outputs/*.csv` and, if there are labels, `scores.json`, and returns the counts. A
     folder that holds the same job is read back instead."""
     with storage.claim(out, KIND, job) as output:

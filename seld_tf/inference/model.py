@@ -57,7 +57,9 @@ class Model:
         parts = list(self._run(self._blocks(source, sample_rate, check_format)))
         return join_frames(parts, len(self.card.classes))
 
-    def _blocks(self, source: audio.Source, rate: float | None, check: bool) -> Iterator[np.ndarray]:
+    def _blocks(
+        self, source: audio.Source, rate: float | None, check: bool
+    ) -> Iterator[np.ndarray]:
         card = self.card
         blocks = audio.blocks(source, card.formats, card.sample_rate, rate, check)
         return _read_ahead(blocks, card.windowing.frames * card.windowing.hop)

@@ -38,7 +38,9 @@ class Stream:
             raise SeldError(
                 f"{model}: expected a causal model, such as compact_stream; found {card.name}"
             )
-        self._audio = Conditioner("audio", card.formats, sample_rate, card.sample_rate, check_format)
+        self._audio = Conditioner(
+            "audio", card.formats, sample_rate, card.sample_rate, check_format
+        )
         every = max(1, round(report_seconds / card.hop_seconds))
         self._decoder = Decoder(card.classes, card.hop_seconds, card.thresholds, every)
         self._runner = open_signature(model, STREAM_SIGNATURE, threads=1)

@@ -34,6 +34,7 @@ def open_signature(path: PathLike, name: str, threads: int) -> Any:
     with muted():
         try:
             interpreter = Interpreter(model_content=Path(path).read_bytes(), num_threads=threads)
+            interpreter.allocate_tensors()
             return interpreter.get_signature_runner(name)
         except ValueError as error:
             raise SeldError(f"{path}: expected a TFLite model, found damage ({error})") from None

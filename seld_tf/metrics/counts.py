@@ -101,7 +101,9 @@ def _official(rows: np.ndarray, classes: int) -> np.ndarray:
     cells = (np.clip(rows[:, 2:], low, high) - low) // GRID_DEGREES
     shape = (FRAMES, classes, *((high - low) // GRID_DEGREES + 1))
     indices = tuple(np.column_stack([rows[:, :2], cells]).astype(np.int64).T)
-    unique = np.column_stack(np.unravel_index(_distinct(np.ravel_multi_index(indices, shape)), shape))
+    unique = np.column_stack(
+        np.unravel_index(_distinct(np.ravel_multi_index(indices, shape)), shape)
+    )
     return np.column_stack([unique[:, :2], unique[:, 2:] * GRID_DEGREES + low])
 
 

@@ -18,19 +18,22 @@ def keras2_hard_sigmoid(x: Tensor) -> Tensor:
 
 def build_baseline(features: Tensor, model: Baseline, classes: int) -> dict[str, Tensor]:
     x, units = features, model.scaled(model.units)
-    for pool in model.frequency_pools:
-        x = layers.Conv2D(model.scaled(model.filters), 3, padding="same")(x)
+    for index, pool in enumerate(model.frequency_pools):
+        x = layers.Conv2D(model.scaled(model.filters), 3, padding="same", name=f"conv_{index}")(x)
         # The original normalises each frequency, not each filter. That is quickest as the last axis.
-        x = ops.swapaxes(layers.BatchNormalization()(ops.swapaxes(x, 2, 3)), 2, 3)
-        x = layers.ReLU()(layers.MaxPooling2D((1, pool))(x))  # the two commute; this order is faster
+        x = layers.BatchNormalization(name=f"conv_{index}_norm")(ops.swapaxes(x, 2, 3))
+        x = layers.ReLU()(layers.MaxPooling2D((1, pool))(ops.swapaxes(x, 2, 3)))
     x = layers.Reshape((-1, math.prod(x.shape[2:])))(x)
-    for _ in range(2):
+    for index in range(2):
         gru = layers.GRU(
-            units, return_sequences=True, reset_after=False, recurrent_activation=keras2_hard_sigmoid
+            units,
+            return_sequences=True,
+            reset_after=False,
+            recurrent_activation=keras2_hard_sigmoid,
         )
-        x = layers.Bidirectional(gru, merge_mode="mul")(x)
-    logits = layers.Dense(classes)(layers.Dense(units)(x))
-    angles = layers.Dense(2 * classes)(layers.Dense(units)(x))
+        x = layers.Bidirectional(gru, merge_mode="mul", name=f"gru_{index}")(x)
+    logits = layers.Dense(classes, name="sed_head")(layers.Dense(units, name="sed_hidden")(x))
+    angles = layers.Dense(2 * classes, name="doa_head")(layers.Dense(units, name="doa_hidden")(x))
     # The head's elevation is stretched, so that both idle angles come to π.
     elevation = angles[..., classes:] * (IDLE_DEGREES[1] / IDLE_DEGREES[0])
     return {"logits": logits, "doa": ops.stack([angles[..., :classes], elevation], axis=-1)}

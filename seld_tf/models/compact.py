@@ -36,7 +36,7 @@ def build_compact(
     logits = layers.Reshape((-1, classes))(logits)
 
     trust = _convolution(padded, model.scaled(8), (1, 2), "trust_hidden", activation="relu")
-    trust = layers.Conv2D(2, 1, activation="softplus", name="trust")(trust)
+    trust = layers.Conv2D(2, 1, name="trust")(trust)
     centres = band_edges(features.mel_bands, features.mel_min_hz, features.mel_max_hz)[1:-1]
     weights = layers.Dense(classes * model.bands, name="doa_head")(x)
     directions = WeightedDirections(
@@ -49,7 +49,7 @@ def build_compact(
     if delay:
         heard = context.extend(heard, delay)[:, :-delay]
     return {
-        "logits": logits * heard + _SILENT_LOGIT * (1 - heard),
+        "logits": ops.where(heard > 0, logits, _SILENT_LOGIT),
         "doa": layers.Reshape((-1, classes, 3))(layers.UpSampling1D(model.stride)(doa)),
     }
 

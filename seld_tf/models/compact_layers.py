@@ -51,11 +51,18 @@ class Cues(layers.Layer):
         recent = means[..., :bins], means[..., bins:]
         now = logs[..., 0], logs[..., 1]
         scale = heard * _LOG_SCALE
-        cues = [(a - ops.mean(b, axis=2, keepdims=True)) * scale for a, b in zip(now, recent, strict=True)]
+        cues = [
+            (a - ops.mean(b, axis=2, keepdims=True)) * scale
+            for a, b in zip(now, recent, strict=True)
+        ]
         cues.append((now[0] - recent[0] + now[1] - recent[1]) * (0.5 * scale))
         lengths = [ops.sqrt(_dot(v, v) + 1e-8) for v in (vectors, earlier)]
         cues += [3 * lengths[0] - 1.5 * heard, _dot(vectors, earlier) / (lengths[0] * lengths[1])]
         return ops.stack(cues, axis=-1)
+
+
+def _bounded_exp(x: Tensor) -> Tensor:
+    return ops.exp(6 * ops.tanh(x / 6))
 
 
 def _dot(a: Tensor, b: Tensor) -> Tensor:
@@ -66,8 +73,8 @@ def _dot(a: Tensor, b: Tensor) -> Tensor:
 class WeightedDirections(layers.Layer):
     """Sums the bins' vectors for each class and step, into `(batch, steps, classes × 3)`.
 
-    Takes the vectors `(batch, frames, bins, 3)`, a positive trust for each bin in any shape of
-    `bins` values a frame, and the logarithms of band weights `(batch, steps, classes × bands)`.
+    Takes the vectors `(batch, frames, bins, 3)`, the log trust of each bin in any shape of
+    `bins` values a frame, and the log band weights `(batch, steps, classes × bands)`.
 
     Args:
         bands: How many groups of bins a class can weigh.
@@ -83,12 +90,13 @@ class WeightedDirections(layers.Layer):
         vectors, trust, weights = inputs
         batch, bins = ops.shape(vectors)[0], vectors.shape[2]
         classes = weights.shape[-1] // self.bands
-        trust = ops.reshape(trust, (-1, 1, bins)) * (np.arange(bins) < self.usable).astype("float32")
+        usable = (np.arange(bins) < self.usable).astype("float32")
+        trust = _bounded_exp(ops.reshape(trust, (-1, 1, bins))) * usable
         trusted = ops.transpose(ops.reshape(vectors, (-1, bins, 3)), (0, 2, 1)) * trust
         sums = ops.sum(ops.reshape(trusted, (-1, 3 * self.bands, bins // self.bands)), axis=2)
         sums = ops.sum(ops.reshape(sums, (-1, self.stride, 3 * self.bands)), axis=1)
         sums = ops.transpose(ops.reshape(sums, (-1, 3, self.bands)), (0, 2, 1))
-        weights = ops.reshape(ops.exp(6 * ops.tanh(weights / 6)), (-1, classes, self.bands))
+        weights = ops.reshape(_bounded_exp(weights), (-1, classes, self.bands))
         return ops.reshape(ops.matmul(weights, sums), (batch, -1, classes * 3))
 
     def compute_output_shape(self, shapes: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:

@@ -39,7 +39,9 @@ def build_crnn(features: Tensor, model: Crnn, classes: int, seed: int) -> dict[s
 
 
 def _convolution(x: Tensor, filters: int) -> Tensor:
-    x = layers.Conv2D(filters, 3, padding="same", use_bias=False, kernel_initializer="he_uniform")(x)
+    x = layers.Conv2D(filters, 3, padding="same", use_bias=False, kernel_initializer="he_uniform")(
+        x
+    )
     scale = keras.initializers.RandomNormal(1, 0.02)
     return layers.BatchNormalization(momentum=0.9, epsilon=1e-5, gamma_initializer=scale)(x)
 

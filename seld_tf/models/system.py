@@ -56,7 +56,9 @@ class System(keras.Model):
 
     def call(self, waveform: Tensor) -> dict[str, Tensor]:
         outputs = []
-        for front_end, scale, network in zip(self.front_ends, self.scalers, self.networks, strict=True):
+        for front_end, scale, network in zip(
+            self.front_ends, self.scalers, self.networks, strict=True
+        ):
             formats = front_end.features.formats
             first = CHANNELS * self.formats.index(formats[0])
             parts = front_end(waveform[..., first : first + CHANNELS * len(formats)])

@@ -39,7 +39,9 @@ def draw(path: PathLike, events: Sequence[Event], reference: Sequence[Event] | N
     names = sorted({event.label for event in (*events, *(reference or ()))})
     figure = Figure(figsize=(12, 7 + 0.15 * len(names)), layout="constrained")
     heights = [2, 1 + 0.2 * len(names), 2.5, 1.8]
-    spectrogram, timeline, azimuth, elevation = figure.subplots(4, sharex=True, height_ratios=heights)
+    spectrogram, timeline, azimuth, elevation = figure.subplots(
+        4, sharex=True, height_ratios=heights
+    )
     _draw_spectrogram(spectrogram, path)
     palette = colormaps["tab10" if len(names) <= 10 else "tab20"]
     for group, style in ((reference or (), _REFERENCE), (events, _PREDICTED)):
@@ -49,16 +51,24 @@ def draw(path: PathLike, events: Sequence[Event], reference: Sequence[Event] | N
             angles, color = event.directions(times).T, palette(row % palette.N)
             around = wrap(angles[0])
             around[1:][np.abs(np.diff(around)) > 180] = np.nan  # no line across the seam at ±180°
-            for axes, values in ((timeline, row + 0 * times), (azimuth, around), (elevation, angles[1])):
+            for axes, values in (
+                (timeline, row + 0 * times),
+                (azimuth, around),
+                (elevation, angles[1]),
+            ):
                 axes.plot(times, values, color=color, **style)
     timeline.set(yticks=range(len(names)), yticklabels=names, ylim=(max(len(names), 1) - 0.4, -0.6))
     azimuth.set(ylabel="azimuth (°)", ylim=(-195, 195), yticks=range(-180, 181, 90))
-    elevation.set(ylabel="elevation (°)", ylim=(-95, 95), yticks=range(-90, 91, 45), xlabel="time (s)")
+    elevation.set(
+        ylabel="elevation (°)", ylim=(-95, 95), yticks=range(-90, 91, 45), xlabel="time (s)"
+    )
     for axes in (timeline, azimuth, elevation):
         axes.grid(alpha=0.25)
     keys = {"predicted": _PREDICTED} | ({} if reference is None else {"reference": _REFERENCE})
     handles = [Line2D([], [], color="black", label=name, **style) for name, style in keys.items()]
-    spectrogram.legend(handles=handles, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
+    spectrogram.legend(
+        handles=handles, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False
+    )
     spectrogram.set_title(Path(path).name, loc="left")
     return figure
 
@@ -76,5 +86,7 @@ def _draw_spectrogram(axes: Axes, path: PathLike) -> None:
     decibels = 10 * np.log10(np.array(columns).T + 1e-20)
     extent = (0, len(columns) * size / header.rate, 0, header.rate / 2000)
     top = np.percentile(decibels, 99.9)
-    axes.imshow(decibels, "magma", aspect="auto", origin="lower", extent=extent, vmin=top - 70, vmax=top)
+    axes.imshow(
+        decibels, "magma", aspect="auto", origin="lower", extent=extent, vmin=top - 70, vmax=top
+    )
     axes.set(ylabel="kHz", xlim=(0, header.samples / header.rate))

@@ -40,7 +40,9 @@ def _number(key: str, value: float | None) -> str:
 
 def scores_table(summaries: Json) -> str:
     """A row for each named set of scores."""
-    rows = [[name, *(_number(k, scores[k]) for k in _COLUMNS)] for name, scores in summaries.items()]
+    rows = [
+        [name, *(_number(k, scores[k]) for k in _COLUMNS)] for name, scores in summaries.items()
+    ]
     return markdown([["", *(heading for heading, _ in _COLUMNS.values())], *rows])
 
 
@@ -65,7 +67,13 @@ class Row:
 
 def comparison(rows: Sequence[Row]) -> tuple[str, str]:
     """Markdown and CSV of pooled scores with 95% jackknife intervals, beside the papers' figures."""
-    table = [["System", *(_COLUMNS[key][0] for key in _OFFICIAL), "Paper, real TAU: ER, F, DOA °, recall"]]
+    table = [
+        [
+            "System",
+            *(_COLUMNS[key][0] for key in _OFFICIAL),
+            "Paper, real TAU: ER, F, DOA °, recall",
+        ]
+    ]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     measured = [f"{key}{end}" for key in _COLUMNS for end in ("", "_low", "_high")]

@@ -23,7 +23,9 @@ def assign(variables: Sequence[Any], values: Sequence[np.ndarray]) -> None:
 
 
 def save(path: Path, state: Json, groups: Mapping[str, Sequence[np.ndarray]]) -> None:
-    arrays = {f"{name}/{i}": value for name, group in groups.items() for i, value in enumerate(group)}
+    arrays = {
+        f"{name}/{i}": value for name, group in groups.items() for i, value in enumerate(group)
+    }
     header = json.dumps({"state": state, "sizes": {name: len(g) for name, g in groups.items()}})
     with storage.replacing(path) as temporary:
         np.savez(temporary, allow_pickle=False, header=header, **arrays)

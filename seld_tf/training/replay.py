@@ -49,7 +49,9 @@ class Replay:
         def blocks() -> Iterator[np.ndarray]:
             for chunk in self._source.chunks(shard):
                 labels.append({key: chunk.pop(key) for key in ("events", "directions")})
-                yield np.concatenate([part.reshape(len(part), -1) for part in chunk.values()], axis=1)
+                yield np.concatenate(
+                    [part.reshape(len(part), -1) for part in chunk.values()], axis=1
+                )
 
         frames = run_windows(blocks(), self._windowing, self._window)
         decoder = decode(frames, classes, hop, runs.thresholds(self._config))

@@ -5,6 +5,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 import tensorflow as tf
@@ -23,8 +25,7 @@ from seld_tf.models.system import build_stream
 from seld_tf.storage import Json, PathLike
 
 KIND = "run"
-WEIGHTS = "network.weights.h5"
-SCALING = "scaling.npz"
+WEIGHTS = "weights.npz"
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,9 @@ def windowing(members: Sequence[Member], classes: int) -> Windowing:
         for count in (before, after, features.frames(settings.window_seconds))
     )
     frames = max(frames, 2 * (before + after), stride)
-    return Windowing(features.hop, frames, before, after, stride, config.delay_frames, features.edge)
+    return Windowing(
+        features.hop, frames, before, after, stride, config.delay_frames, features.edge
+    )
 
 
 def thresholds(config: Config) -> Thresholds:
@@ -88,15 +91,20 @@ def describe(members: Sequence[Member], classes: Sequence[str], trained_on: Json
     )
 
 
+def _named_weights(member: Member) -> dict[str, Any]:
+    """By block and position. Keras's own files go by depth in the graph, which any edit shifts."""
+    blocks = {"standardize": member.standardize} | {b.name: b for b in member.network.layers}
+    return {f"{name}/{i}": w for name, block in blocks.items() for i, w in enumerate(block.weights)}
+
+
 def save(output: storage.Output, run: Run, extra: Json) -> None:
     entries = []
     for index, member in enumerate(run.members):
         name = "." if len(run.members) == 1 else f"member{index + 1}"
         folder = output.folder / name
         folder.mkdir(exist_ok=True)
-        member.network.save_weights(folder / WEIGHTS)
-        mean, gain = member.standardize.get_weights()
-        np.savez(folder / SCALING, mean=mean, gain=gain)
+        weights = {key: variable.numpy() for key, variable in _named_weights(member).items()}
+        np.savez(folder / WEIGHTS, allow_pickle=False, **weights)
         text = yaml.safe_dump(run.card.configs[index], sort_keys=False, allow_unicode=True)
         storage.write_text(folder / "config.yaml", text)
         entries.append({"folder": name, "localises": member.localises})
@@ -111,16 +119,15 @@ def load(folder: PathLike) -> Run:
     for tree, entry in zip(card.configs, manifest["members"], strict=True):
         config, home = parse_config(tree, folder), folder / entry["folder"]
         network = build_network(config, len(card.classes))
-        standardize = Standardize(config.features)
+        members.append(Member(config, Standardize(config.features), network, entry["localises"]))
         try:
-            network.load_weights(home / WEIGHTS)
-            with np.load(home / SCALING) as scaling:
-                standardize.set_weights([scaling["mean"], scaling["gain"]])
-        except Exception as error:  # h5py, zipfile and Keras each have their own
+            with np.load(home / WEIGHTS) as weights:
+                for key, variable in _named_weights(members[-1]).items():
+                    variable.assign(weights[key])
+        except (BadZipFile, EOFError, KeyError, ValueError) as error:
             raise SeldError(
-                f"{home}: expected whole {WEIGHTS} and {SCALING}, found: {str(error).splitlines()[0]}"
+                f"{home / WEIGHTS}: expected whole weights, found damage ({error})"
             ) from None
-        members.append(Member(config, standardize, network, entry["localises"]))
     return Run(card, members)
 
 
@@ -140,7 +147,9 @@ def ensemble(folders: Sequence[PathLike], out: PathLike, doa_from: PathLike | No
     for folder, run in zip(folders, runs, strict=True):
         if difference := storage.first_difference(_must_agree(runs[0].card), _must_agree(run.card)):
             key, expected, found = difference
-            raise SeldError(f"{folder}: expected {key} {expected}, as in {folders[0]}; found {found}")
+            raise SeldError(
+                f"{folder}: expected {key} {expected}, as in {folders[0]}; found {found}"
+            )
     members = [
         replace(member, localises=member.localises and path in chosen)
         for path, run in zip(paths, runs, strict=True)

@@ -126,7 +126,9 @@ class _Trainer:
         card = runs.describe([self._member], self._source.classes, self._trained_on)
         runs.save(self._output, runs.Run(card, [self._member]), {"stages": self._finished})
 
-    def _run_stage(self, progress: Progress, resumed: Json | None, arrays: checkpoint.Arrays) -> None:
+    def _run_stage(
+        self, progress: Progress, resumed: Json | None, arrays: checkpoint.Arrays
+    ) -> None:
         began = time.monotonic()
         model = stages.compile_stage(self._network, progress.stage)
         if progress.seconds is not None:
@@ -141,10 +143,16 @@ class _Trainer:
         self._fit(model, progress, resumed, arrays)
         if cached and not resumed:
             cached.parent.mkdir(parents=True, exist_ok=True)
-            checkpoint.save(cached, self._finished[progress.name], {"stage": checkpoint.values_of(own)})
+            checkpoint.save(
+                cached, self._finished[progress.name], {"stage": checkpoint.values_of(own)}
+            )
 
     def _fit(
-        self, model: keras.Model, progress: Progress, resumed: Json | None, arrays: checkpoint.Arrays
+        self,
+        model: keras.Model,
+        progress: Progress,
+        resumed: Json | None,
+        arrays: checkpoint.Arrays,
     ) -> None:
         log = StageLog(**resumed["log"]) if resumed else StageLog()
         if resumed:
@@ -156,7 +164,9 @@ class _Trainer:
         def save() -> None:
             clock = {key: getattr(progress, key) for key in ("step", "elapsed", "seconds")}
             optimizer = checkpoint.values_of(model.optimizer.variables)
-            self._save({**clock, "log": asdict(log)}, {"optimizer": optimizer, "best": monitor.best})
+            self._save(
+                {**clock, "log": asdict(log)}, {"optimizer": optimizer, "best": monitor.best}
+            )
 
         epochs = progress.stage.validate_epochs
         every = math.ceil(epochs * self._pipeline.steps_per_epoch) if epochs else None

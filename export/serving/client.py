@@ -1,0 +1,110 @@
+"""Lists the events in a recording, as `seld-tf predict` does, with the model on TF Serving.
+
+    python client.py http://localhost:8501 recording.wav     # REST
+    python client.py grpc://localhost:8500 recording.wav     # gRPC
+
+The audio is resampled and sent one window at a time, so it may have any rate and length.
+"""
+
+import argparse
+import json
+import sys
+from typing import Any
+
+import numpy as np
+import requests
+
+from seld_tf import SeldError
+from seld_tf.events import format_events
+from seld_tf.inference import Card, Model
+from seld_tf.inference.card import OUTPUTS
+
+TIMEOUT_SECONDS = 300
+
+
+class Rest:
+    """TF Serving's REST API, in its columnar format."""
+
+    def __init__(self, address: str, name: str) -> None:
+        self._session, self._url = requests.Session(), f"{address.rstrip('/')}/v1/models/{name}"
+        self._version = self._send("GET", "/metadata")["model_spec"]["version"]
+
+    def call(self, signature: str, inputs: dict[str, np.ndarray]) -> dict[str, Any]:
+        body = {"signature_name": signature, "inputs": {k: v.tolist() for k, v in inputs.items()}}
+        outputs = self._send("POST", f"/versions/{self._version}:predict", body)["outputs"]
+        return outputs if isinstance(outputs, dict) else {signature: outputs}  # a lone one is bare
+
+    def _send(self, method: str, path: str, body: Any = None) -> Any:
+        try:
+            response = self._session.request(
+                method, self._url + path, json=body, timeout=TIMEOUT_SECONDS
+            )
+            answer = response.json()
+        except requests.RequestException as error:
+            raise SeldError(f"{self._url}: {error}") from None
+        if not response.ok:
+            raise SeldError(f"{self._url}: {answer.get('error', response.status_code)}")
+        return answer
+
+
+class Grpc:
+    """TF Serving's PredictionService. Its protos import TensorFlow."""
+
+    def __init__(self, address: str, name: str) -> None:
+        import grpc
+        from tensorflow_serving.apis import prediction_service_pb2_grpc
+
+        # A window of audio is larger than gRPC's default limit of 4 MB.
+        limits = [(f"grpc.max_{way}_message_length", -1) for way in ("send", "receive")]
+        channel = grpc.insecure_channel(address.removeprefix("grpc://"), limits)
+        self._stub = prediction_service_pb2_grpc.PredictionServiceStub(channel)
+        self._address, self._spec = address, {"name": name}
+
+    def call(self, signature: str, inputs: dict[str, np.ndarray]) -> dict[str, Any]:
+        import grpc
+        import tensorflow as tf
+        from tensorflow_serving.apis import predict_pb2
+
+        request = predict_pb2.PredictRequest(
+            model_spec={**self._spec, "signature_name": signature},
+            inputs={key: tf.make_tensor_proto(value) for key, value in inputs.items()},
+        )
+        try:
+            response = self._stub.Predict(request, timeout=TIMEOUT_SECONDS)
+        except grpc.RpcError as error:
+            raise SeldError(f"{self._address}: {error.details()}") from None
+        self._spec["version"] = response.model_spec.version
+        return {key: tf.make_ndarray(value) for key, value in response.outputs.items()}
+
+
+def connect(address: str, name: str = "seld") -> Model:
+    """The served model, to use like one from `seld_tf.load`. It keeps to the version that it first
+    meets, so that a new export cannot change the classes in the middle of a recording."""
+    server = (Grpc if address.startswith("grpc://") else Rest)(address, name)
+    text = server.call("card", {"ignored": np.array([""])})["card"][0]
+    card = Card.from_json(json.loads(text), address)
+    rate = np.array([card.sample_rate], np.int32)
+
+    def run(waveform: np.ndarray) -> dict[str, np.ndarray]:
+        outputs = server.call("serving_default", {"waveform": waveform, "sample_rate": rate})
+        return {key: np.asarray(outputs[key], np.float32) for key in OUTPUTS}
+
+    return Model(card, run, "TF Serving")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("address", help="http://HOST:PORT or grpc://HOST:PORT")
+    parser.add_argument("audio")
+    parser.add_argument("--name", default="seld", help="the model's name on the server")
+    args = parser.parse_args()
+    try:
+        print(format_events(connect(args.address, args.name).predict(args.audio)), end="")
+    except SeldError as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()

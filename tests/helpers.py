@@ -1,0 +1,43 @@
+import numpy as np
+
+from seld_tf.config import load_config
+from seld_tf.geometry import foa_gains, separation, to_vectors
+
+TINY = [
+    "model.width=0.03",
+    "stages.*.steps=2",
+    "train.batch_size=2",
+    "train.window_seconds=0.64",
+    "inference={window_seconds: 1.28, margin_before_seconds: 0.16, margin_after_seconds: 0.16}",
+]
+
+
+def tiny_config(name, *overrides):
+    return load_config(name, [*TINY, *overrides])
+
+
+def plane_wave(azimuth, elevation, samples=24000, seed=0):
+    """FOA white noise from one direction."""
+    noise = np.random.default_rng(seed).normal(0, 0.05, (samples, 1))
+    return (noise * foa_gains(to_vectors(azimuth, elevation))).astype(np.float32)
+
+
+def angle(a, b):
+    return separation(to_vectors(*np.array(a, float)), to_vectors(*np.array(b, float)))
+
+
+def assert_same_frames(found, expected, tolerance=1e-4):
+    np.testing.assert_allclose(found["activity"], expected["activity"], atol=tolerance, rtol=0)
+    vectors = [to_vectors(f["azimuth"], f["elevation"]) for f in (found, expected)]
+    np.testing.assert_allclose(*vectors, atol=tolerance, rtol=0)
+
+
+def assert_same_events(found, expected):
+    assert expected and [e.label for e in found] == [e.label for e in expected]
+    for a, b in zip(found, expected, strict=True):
+        assert np.allclose([a.onset, a.offset], [b.onset, b.offset], atol=1e-3)
+        assert angle((a.azimuth, a.elevation), (b.azimuth, b.elevation)) < 0.05
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

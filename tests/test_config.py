@@ -1,0 +1,82 @@
+import pytest
+import yaml
+
+from seld_tf import SeldError
+from seld_tf.config import load_config, preset_names
+from seld_tf.reports import published
+
+
+def test_every_row_of_both_papers_is_a_preset_or_an_ensemble_of_them():
+    members = {name for names, _ in published.ENSEMBLES.values() for name in names}
+    assert members | set(published.DEVELOPMENT) <= {*preset_names(), *published.ENSEMBLES}
+
+
+def test_presets_differ_from_one_another():
+    dumps = {load_config(name).model_dump_json(exclude={"name"}) for name in preset_names()}
+    assert len(dumps) == len(preset_names())
+
+
+@pytest.mark.parametrize(
+    ("name", "mixed"),
+    [
+        ("ts_c2rnn_p", ["sed", "doa"]),
+        ("ts_c2rnn_p_doa_mixup", ["doa"]),
+        ("ts_c2rnn_p_no_mixup", []),
+    ],
+)
+def test_where_mixup_applies(name, mixed):
+    assert [key for key, stage in load_config(name).stages.items() if stage.mixup] == mixed
+
+
+def test_inheritance_and_overrides(tmp_path):
+    (tmp_path / "parent.yaml").write_text("base: reassembly\nstages: {reassembly: null}\n")
+    (tmp_path / "mine.yaml").write_text("base: parent.yaml\nmodel: {width: 0.5}\n")
+    config = load_config(
+        tmp_path / "mine.yaml", ["stages.*.rate=1e-2", "stages.doa.mixup.alpha=0.4"]
+    )
+    assert (config.name, config.model.width, config.model.block) == ("mine", 0.5, "glu")
+    assert {key: stage.rate for key, stage in config.stages.items()} == {"sed": 0.01, "doa": 0.01}
+    assert (config.stages["doa"].mixup.alpha, config.stages["doa"].mixup.beta) == (0.4, 0.2)
+
+
+@pytest.mark.parametrize("name", preset_names())
+def test_an_effective_config_loads_as_itself(name, tmp_path):
+    config = load_config(name)
+    (tmp_path / "config.yaml").write_text(
+        yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False)
+    )
+    assert load_config(tmp_path / "config.yaml") == config
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("train.batchsize=4", "train.batchsize: unknown key; did you mean batch_size"),
+        ("model.widht=2", "model.widht: unknown key; did you mean width"),
+        ("train.batchsize=null", "train.batchsize: unknown key"),
+        ("train.batch_size=many", "train.batch_size: .* integer.*found 'many'"),
+        ("stages.jiont.rate=0.1", "stages.jiont: expected a sed_weight or a doa_weight"),
+        ("features.mel_max_hz=13000", "sample_rate / 2"),
+        ("features.parts.soundfield=mic", "soundfield needs foa"),
+        ("train.seed", "expected key=value"),
+    ],
+)
+def test_mistakes_are_named(override, message):
+    with pytest.raises(SeldError, match=message):
+        load_config("compact_foa", [override])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("base: a.yaml", "leads back to itself"),
+        ("base: compact_fao", "did you mean compact_foa"),
+        ("base: compact_foa\ntrain: {seed: 1}\ntrain: {seed: 2}", "found it twice"),
+        ("name: !!python/name:os.getcwd", "expected YAML"),
+        ("- 1", "key: value"),
+    ],
+)
+def test_bad_files_are_named(text, message, tmp_path):
+    (tmp_path / "a.yaml").write_text(text)
+    with pytest.raises(SeldError, match=message):
+        load_config(tmp_path / "a.yaml")

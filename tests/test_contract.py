@@ -1,0 +1,75 @@
+"""Every preset, tiny: build, all stages, save, load, both exports, and agreement with Keras."""
+
+import numpy as np
+import pytest
+import soundfile
+from helpers import assert_same_frames, tiny_config
+
+import seld_tf
+from seld_tf import storage
+from seld_tf.config import preset_names
+from seld_tf.exporters.export import export
+from seld_tf.training import runs
+from seld_tf.training.trainer import train
+
+
+@pytest.fixture(scope="session")
+def train_tiny(records_for, tmp_path_factory):
+    home = tmp_path_factory.mktemp("contract")
+
+    def run(name):
+        config = tiny_config(name)
+        return train(config, records_for(config), home / name, stage_cache=home / "stages")
+
+    return run
+
+
+def check_exports(folder, data, out):
+    run = runs.load(folder)
+    rng, rate = np.random.default_rng(0), run.card.sample_rate
+    # 48 kHz samples taken at the model's rate, over a noise floor: no bin is left to rounding error.
+    sounds = [soundfile.read(data / f"{f}_dev/split1_ov2_1.wav")[0] for f in run.card.formats]
+    waveform = np.hstack(sounds)[: round(2.9 * rate)]
+    waveform = waveform + rng.normal(0, 1e-3, waveform.shape)
+    expected = run.model().frames(waveform, rate)
+    assert expected["activity"].shape == (round(2.9 / run.card.hop_seconds), 6)
+    assert expected["activity"].std(axis=0).max() > 0
+    for exported in export(run, out):
+        model = seld_tf.load(exported.path)
+        assert model.card == run.card
+        assert_same_frames(model.frames(waveform, rate), expected)
+
+
+@pytest.mark.parametrize("name", preset_names())
+def test_preset(name, train_tiny, data, tmp_path):
+    folder = train_tiny(name)
+    stages = storage.read_manifest(folder, "run")["stages"]
+    assert {key: stage["steps"] for key, stage in stages.items()} == dict.fromkeys(
+        tiny_config(name).stages, 2
+    )
+    check_exports(folder, data, tmp_path / "export")
+
+
+def test_an_ensemble_of_different_features_and_formats(train_tiny, data, tmp_path, cli, refused):
+    both, mic = train_tiny("reassembly_active"), train_tiny("seldnet")
+    assert cli("ensemble", "--out", tmp_path / "run", both, mic, "--doa_from", mic)[0] == 0
+    pair = {name: data / f"{name}_dev/split1_ov1_2.wav" for name in ("foa", "mic")}
+    first, second, joined = (
+        seld_tf.load(run).frames(pair) for run in (both, mic, tmp_path / "run")
+    )
+    # The first window only: the ensemble's longer steps place the last one differently.
+    mean = (first["activity"] + second["activity"]) / 2
+    np.testing.assert_allclose(joined["activity"][:100], mean[:100], atol=1e-5)
+    np.testing.assert_allclose(joined["azimuth"][:100], second["azimuth"][:100], atol=1e-3)
+
+    check_exports(tmp_path / "run", data, tmp_path / "export")
+    model = tmp_path / "export/model.tflite"
+    status, out, _ = cli("predict", "--model", model, pair["foa"], "--mic", data / "mic_dev")
+    assert status == 0 and len(out.splitlines()) == 1 + len(seld_tf.load(model).predict(pair))
+    assert "expected 8 channels" in refused("predict", "--model", model, pair["foa"])
+    assert "plainly" in refused("predict", "--model", model, pair["mic"], "--mic", pair["foa"])
+    assert cli("evaluate", "--model", model, "--data", data, "--out", tmp_path / "scores")[0] == 0
+    assert not seld_tf.load(model).frames(np.zeros((9000, 8)), 32000)["activity"].any()
+    assert "sample rate" in refused(
+        "ensemble", "--out", tmp_path / "no", mic, train_tiny("compact_foa")
+    )

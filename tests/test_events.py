@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from seld_tf import Event, SeldError
+from seld_tf.datasets.layout import TAU_CLASSES
+from seld_tf.events import format_events, read_events
+
+CLEAN = "sound_event_recording,start_time,end_time,ele,azi,dist\nkeysDrop,2.5,3.25,-10,170,2\ncough,0.5,1,20,-90,1\n"
+EVENTS = [Event("keysDrop", 2.5, 3.25, 170, -10), Event("cough", 0.5, 1, -90, 20)]
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("labels") / "labels.csv"
+
+    def run(text, classes=TAU_CLASSES):
+        path.write_bytes(text.encode())
+        return read_events(path, classes)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN.upper(),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", "\t").replace("-", "−"),
+        CLEAN.replace(",", " , "),
+        "\ufeffRoom 1, day 2\r\n\r\n" + CLEAN.replace("\n", ",,\r\n,,,\r\n"),
+        CLEAN.replace("-90", "270"),
+        'Azimuth (°),Elevation,Class,Onset [s],Offset\n170,-10,"keysDrop",2.5,3.25\n-90,20,cough,.5,1',
+    ],
+)
+def test_label_files_as_people_save_them(text, read):
+    assert read(text) == EVENTS
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "found an empty file"),
+        (CLEAN.split("\n", 1)[1], "expected a header"),
+        (CLEAN.replace("cough", "couhg"), "line 3: unknown class 'couhg'; did you mean cough"),
+        (CLEAN.replace("3.25", "2"), "offset after the onset"),
+        (CLEAN.replace("-10", "170"), "elevation from -90 to 90"),
+        (CLEAN.replace("2.5", "nan"), "expected onset"),
+        (CLEAN.replace("2.5", "2,5"), "expected 6 columns, found 7"),
+    ],
+)
+def test_label_files_that_cannot_be_read(text, cause, read):
+    with pytest.raises(SeldError, match=cause):
+        read(text)
+
+
+@given(st.text('ab,;\t"\n0123.-e \0', max_size=60))
+def test_any_text_is_read_or_refused(read, body):
+    try:
+        events = read("class,onset,offset,azimuth,elevation\n" + body, None)
+    except SeldError as error:
+        assert "labels.csv" in str(error)
+    else:
+        assert all(0 <= event.onset <= event.offset for event in events)
+
+
+@pytest.mark.parametrize("label", ["=1+1", "犬", 'a, "b"', "'x", "#1"])
+def test_a_label_stays_text(label, read):
+    event = Event(label, 1, 2, -180, 5, 0.5)
+    text = format_events([event])
+    assert not text.splitlines()[1].startswith("=")
+    assert read(text, None) == [event]
+
+
+def test_a_trajectory_crosses_the_seam_behind():
+    event = Event("a", 0, 1, 180, 0, trajectory=np.array([[0, 170, 0], [1, -170, 0]]))
+    assert abs(event.directions(np.array([0.5]))[0, 0]) == pytest.approx(180)

@@ -1,0 +1,106 @@
+"""The chunker and the decoder, on signals whose right answer is known."""
+
+import itertools
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from seld_tf import Event
+from seld_tf.datasets import challenge
+from seld_tf.inference.chunker import Windowing, run_windows
+from seld_tf.inference.decoder import Decoder, Thresholds, decode
+
+
+@settings(max_examples=300)
+@given(
+    st.integers(0, 400),
+    st.lists(st.integers(0, 400)),
+    st.sampled_from([(1, 0), (2, 0), (2, 1), (2, 2)]),
+    st.sampled_from(["zeros", "reflect"]),
+)
+def test_windows_give_every_frame_once_with_its_context(samples, cuts, steps, edge):
+    stride, delay = steps
+    windowing = Windowing(
+        hop=3, frames=16, before=4, after=2, stride=stride, delay=delay, edge=edge
+    )
+    signal = np.arange(1.0, samples + 1)
+
+    def function(window):
+        assert len(window) == 48 and (window[0] - 1) % (3 * stride) == 0
+        frames = window[::3][: 16 - delay]
+        return {"now": frames, "history": (frames - window[0]) / 3}
+
+    results = list(run_windows(np.split(signal, sorted(cuts)), windowing, function))
+    assert [x for part in results for x in part["now"]] == signal[::3].tolist()
+    history = [x for part in results for x in part["history"]]
+    assert all(seen >= min(frame, 4 - stride) for frame, seen in enumerate(history))
+
+
+def test_memory_does_not_depend_on_length():
+    blocks = (np.zeros((50_000, 4), np.float32) for _ in range(400))
+    tracemalloc.start()
+    windows = run_windows(blocks, Windowing(100, 1000, 50, 50), lambda x: {"x": x[::100, 0]})
+    frames = sum(len(part["x"]) for part in windows)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert frames == 200_000 and peak < 20e6  # the signal is 320 MB
+
+
+def frames(activity, azimuth=0.0):
+    activity = np.array(activity, np.float32).reshape(len(activity), -1)
+    return {"activity": activity, "azimuth": 0 * activity + azimuth, "elevation": 0 * activity}
+
+
+def events(blocks, thresholds, classes="ab"):
+    decoder = decode(blocks, classes, 0.02, thresholds)
+    decoder.finish()
+    return decoder.events
+
+
+@pytest.mark.parametrize(
+    ("thresholds", "spans"),
+    [
+        (Thresholds(0.5, 0.5), [(2, 3), (6, 6), (10, 10)]),
+        (Thresholds(0.5, 0.3), [(2, 4), (6, 6), (10, 10)]),
+        (Thresholds(0.5, 0.5, gap=2), [(2, 6), (10, 10)]),
+        (Thresholds(0.5, 0.5, shortest=2), [(2, 3)]),
+    ],
+)
+def test_thresholds(thresholds, spans):
+    found = events([frames([0, 0.4, 0.9, 0.8, 0.4, 0, 0.7, 0, 0, 0, 0.6])], thresholds)
+    assert [(round(e.onset * 50 + 0.5), round(e.offset * 50 - 0.5)) for e in found] == spans
+
+
+def test_the_mean_direction_is_that_of_vectors():
+    (event,) = events([frames([0.8, 0.8], np.array([[175.0], [-165.0]]))], Thresholds(0.5, 0.5))
+    assert (event.azimuth, event.confidence) == pytest.approx((-175, 0.8))
+    assert event.trajectory[:, 1].tolist() == [175, -165]
+
+
+@given(st.integers(0, 1000), st.lists(st.integers(0, 80)), st.integers(0, 3), st.integers(0, 4))
+def test_blocks_do_not_change_the_events_or_the_updates(seed, cuts, gap, shortest):
+    activity, limits = (
+        np.random.default_rng(seed).random((80, 2)),
+        Thresholds(0.7, 0.4, gap, shortest),
+    )
+    edges = itertools.pairwise([0, *sorted(set(cuts) - {0, 80}), 80])
+    blocks = [frames(activity[a:b]) for a, b in edges]
+    expected = events([frames(activity)], limits)
+    assert events(blocks, limits) == expected
+    live = Decoder("ab", 0.02, limits, report_every=2)
+    updates = [u for block in blocks for u in live.push(block)] + live.finish()
+    onsets = {u.id: u.time for u in updates if u.kind == "onset"}
+    spans = [(onsets[u.id], u.time, u.label) for u in updates if u.kind == "offset"]
+    assert sorted(spans) == sorted((e.onset, e.offset, e.label) for e in expected)
+    assert not live.events
+
+
+@given(st.integers(0, 5000), st.integers(25, 3000))
+def test_perfect_frames_give_the_official_reference_rows(onset, length):
+    truth = Event("a", onset / 1000 + 0.0003, (onset + length) / 1000 + 0.0003, 0, 0)
+    time = np.arange(450) * 0.02
+    found = events([frames((truth.onset <= time) & (time < truth.offset))], Thresholds(0.5, 0.5))
+    np.testing.assert_array_equal(challenge.to_rows(found, "a"), challenge.to_rows([truth], "a"))

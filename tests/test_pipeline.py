@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+from helpers import tiny_config
+from scipy import stats
+
+from seld_tf import augment
+from seld_tf.config import Augment, Mixup
+from seld_tf.datasets import open_dataset
+from seld_tf.pipeline import Pipeline
+from seld_tf.records import Records
+
+
+def pipeline(records_for, name, *overrides, splits=(2, 3, 4)):
+    config = tiny_config(name, *overrides)
+    return Pipeline(Records(records_for(config), config.features), config, splits)
+
+
+def take(batches, count):
+    return list(batches.take(count).as_numpy_iterator())
+
+
+def test_an_epoch_is_every_window_once_with_its_labels(records_for, data):
+    overrides = ["augment=null", "train={window_seconds: 2.5, hop_seconds: 1, batch_size: 5}"]
+    config = tiny_config("compact_foa", *overrides)
+    records, dataset = Records(records_for(config), config.features), open_dataset(data, ["foa"])
+    expected = {}
+    for shard, recording in zip(
+        records.shards([2, 4]), dataset.only([2, 4]).recordings, strict=True
+    ):
+        field = np.concatenate([chunk["soundfield"] for chunk in records.chunks(shard)])
+        doa, time = np.zeros((300, 6, 3)), np.arange(300) * 0.02
+        for e in dataset.events(recording):
+            active = (e.onset <= time) & (time < e.offset)
+            doa[active, dataset.classes.index(e.label)] = 1, *np.radians([e.azimuth, e.elevation])
+        for start in (0, 50, 100, 150, 175):
+            expected[field[start : start + 125].tobytes()] = shard.name, doa[start : start + 125]
+
+    source = pipeline(records_for, "compact_foa", *overrides, splits=(2, 4))
+    assert source.steps_per_epoch == 4
+    order = []
+    for features, targets in take(source.batches(), 8):
+        for window, doa, activity in zip(features, targets["doa"], targets["logits"], strict=True):
+            order.append(window.tobytes())
+            np.testing.assert_allclose(doa[:, 0], expected[order[-1]][1], atol=1e-6)
+            np.testing.assert_array_equal(activity, doa[:, 0, :, 0])
+    assert set(order[:20]) == set(order[20:]) == set(expected) and order[:20] != order[20:]
+    assert len({expected[window][0] for window in order[:5]}) > 1
+
+
+@pytest.mark.parametrize(("name", "stage"), [("compact_foa", "joint"), ("ts_c2rnn_p", "doa")])
+def test_a_batch_depends_on_the_seed_and_the_step_alone(name, stage, records_for):
+    fourth = take(pipeline(records_for, name).batches(stage), 4)[3]
+    (again,) = take(pipeline(records_for, name).batches(stage, first_step=3), 1)
+    (other,) = take(pipeline(records_for, name, "train.seed=1").batches(stage, first_step=3), 1)
+    np.testing.assert_equal(again, fourth)
+    assert len(fourth[0]) == 2 and not np.array_equal(other[0], fourth[0])
+
+
+def test_scaling_comes_from_the_training_splits(records_for):
+    whole = "train={window_seconds: 6, batch_size: 2}"
+    ((features, _),) = take(pipeline(records_for, "two_stage", whole, splits=[2]).batches(), 1)
+    assert features.shape == (2, 600, 96, 10)
+    np.testing.assert_allclose(features.mean(axis=(0, 1)), 0, atol=5e-3)
+    np.testing.assert_allclose(features.std(axis=(0, 1)), 1, atol=5e-3)
+
+
+def test_a_recording_shorter_than_a_window_repeats(records_for):
+    ((features, targets),) = take(
+        pipeline(records_for, "two_stage", "train.window_seconds=8").batches(), 1
+    )
+    for values in (features, targets["doa"]):
+        np.testing.assert_array_equal(values[:, 600:], values[:, :200])
+
+
+@pytest.mark.parametrize(("alpha", "beta"), [(0.2, 0.2), (2, 0.5)])
+def test_lambda_follows_its_beta_distribution(alpha, beta):
+    config, ones = (
+        Mixup(alpha=alpha, beta=beta),
+        np.repeat(np.float32([1, 0]), 1000).reshape(-1, 1, 1),
+    )
+    batch = ones, {"logits": ones, "doa": np.zeros((2000, 1, 1, 1, 3), np.float32)}
+    features, targets = augment.mixup(batch, config, augment.draw(2000, config, [0, 0]))
+    np.testing.assert_array_equal(features, targets["logits"])
+    assert stats.kstest(np.ravel(features), stats.beta(alpha, beta).cdf).statistic < 0.05
+
+
+def examples(size, frames=20):
+    """Example n has class n, from azimuth 0.1 (n + 1), and power in the frames where it is active."""
+    activity = np.zeros((size, frames, size), np.float32)
+    activity[range(size), 5:15, range(size)] = 1
+    doa = np.stack([activity, activity * 0.1 * np.arange(1, size + 1), 0 * activity], -1)
+    field = activity.sum(axis=2)[..., None, None] * np.ones((8, 5), np.float32)
+    return field, {"logits": activity, "doa": doa[:, :, None].astype(np.float32)}
+
+
+def test_mixing_targets_bends_angles_and_mixing_losses_does_not():
+    draws = {"lambda": np.float32([0.25])}
+    _, bent = augment.mixup(examples(2), Mixup(), draws)
+    _, kept = augment.mixup(examples(2), Mixup(mix="losses"), draws)
+    np.testing.assert_allclose(bent["doa"][0, 9, 0], [[0.25, 0.025, 0], [0.75, 0.15, 0]], atol=1e-6)
+    np.testing.assert_allclose(kept["doa"][0, 9, 0, 0], [0.25, 0.1, 0], atol=1e-6)
+    np.testing.assert_allclose(kept["doa"][0, 9, 1, 1], [0.75, 0.2, 0], atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_augmentation_keeps_labels_on_their_sounds(seed):
+    config = Augment(time_stretch=0.25, mel_warp=0.1, equaliser_db=6, scene_mix=0.7, silence=0.5)
+    field, targets = augment.augment(examples(6), config, 16, augment.draw(6, None, [seed]))
+    field, activity, doa = np.array(field), np.array(targets["logits"]), np.array(targets["doa"])
+    assert field.shape == (6, 16, 8, 5) and activity.sum(axis=2).max() == 2
+    np.testing.assert_array_equal(field.min(axis=(2, 3)) > 0, activity.any(axis=2))
+    np.testing.assert_array_equal(doa[..., 0].max(axis=2), activity)
+    np.testing.assert_allclose(
+        (doa[..., 0] * doa[..., 1]).sum(2), activity * 0.1 * np.arange(1, 7), 1e-6
+    )
+    np.testing.assert_allclose(field[..., 2], field[..., 0], rtol=1e-5)

@@ -1,0 +1,193 @@
+"""A trained model through `export`, `predict`, `evaluate` and `stream`."""
+
+import dataclasses
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+from ai_edge_litert.interpreter import Interpreter
+from helpers import angle, assert_same_events, assert_same_frames, snapshot
+
+import seld_tf
+from seld_tf.events import read_events
+from seld_tf.exporters import export as exporting
+from seld_tf.inference import Stream
+from seld_tf.inference.model import join_frames
+from tfrecords_builder import sounds
+from tfrecords_builder.rooms import ARRAYS, Room
+from tfrecords_builder.scenes import Scene, Source, render
+
+COMMAND = [sys.executable, "-m", "seld_tf"]
+
+
+@pytest.fixture(scope="module")
+def lite(exported):
+    return exported / "model.tflite"
+
+
+@pytest.fixture(scope="module")
+def long(data):
+    """24 s, which takes several windows, and ends within a frame."""
+    files = sorted((data / "foa_dev").iterdir())[:4]
+    return np.concatenate([soundfile.read(path, dtype="int16")[0] for path in files])[:-777]
+
+
+def test_every_form_of_a_model_gives_the_same_events(trained, exported, lite, long):
+    expected = seld_tf.load(trained).predict(long, 48000)
+    for path in (lite, exported):
+        assert_same_events(seld_tf.load(path).predict(long, 48000), expected)
+
+
+def test_the_tflite_file_has_only_built_in_ops(lite):
+    names = {op["op_name"] for op in Interpreter(str(lite))._get_ops_details()}
+    assert "CONV_2D" in names and not [
+        name for name in names if name.startswith(("Flex", "CUSTOM"))
+    ]
+
+
+def test_exporting_again_adds_a_version_and_quantises_only_the_network(
+    trained, exported, data, tmp_path, cli
+):
+    out = shutil.copytree(exported, tmp_path / "export")
+    first = snapshot(out / "saved_model/1")
+    status, text, _ = cli("export", "--model", trained, "--out", out, "--quantize", "--data", data)
+    assert status == 0 and "saved_model/2" in text and "Keras " in text and "TFLite" in text
+    assert snapshot(out / "saved_model/1") == first
+    assert (
+        first[out / "saved_model/1/assets.extra/model.tflite"]
+        == (exported / "model.tflite").read_bytes()
+    )
+    tensors = Interpreter(str(out / "model.tflite")).get_tensor_details()
+    types = {tuple(tensor["shape"]): tensor["dtype"] for tensor in tensors}
+    assert np.int8 in types.values()
+    assert {types[shape] for shape in ((40, 42), (21, 48, 48), (504, 64))} == {np.float32}
+
+
+def test_an_export_that_disagrees_with_keras_leaves_nothing(
+    trained, tmp_path, refused, monkeypatch
+):
+    monkeypatch.setattr(exporting, "_FLOAT_LIMITS", (-1, -1))
+    assert "nothing was exported" in refused(
+        "export", "--model", trained, "--out", tmp_path / "out"
+    )
+    assert not (tmp_path / "out").exists()
+
+
+def test_predict_prints_or_writes_events(lite, scene, data, tmp_path, cli, refused):
+    status, text, log = cli("predict", "--model", lite, scene)
+    assert (status, log) == (0, "") and text.startswith(
+        "class,onset,offset,azimuth,elevation,confidence\n"
+    )
+    assert cli("predict", "--model", lite, "--out", tmp_path, data / "foa_dev")[0] == 0
+    written = tmp_path / f"{scene.stem}.csv"
+    assert written.read_text() == text and len(list(tmp_path.iterdir())) == 8
+    assert_same_events(read_events(written), seld_tf.load(lite).predict(scene))
+    assert cli("predict", "--model", lite, scene, scene)[1].count(str(scene)) == 2 * (
+        text.count("\n") - 1
+    )
+    written.write_text("my labels")
+    assert "free name" in refused("predict", "--model", lite, "--out", tmp_path, scene)
+    assert written.read_text() == "my labels"
+
+
+def test_evaluate_and_score_agree(lite, scene, data, tmp_path, cli, refused):
+    scores = json.loads(
+        cli("evaluate", "--model", lite, "--data", data, "--out", tmp_path, "--json")[1]
+    )
+    labels = ["--labels", data / "metadata_dev", "--outputs", tmp_path / "outputs"]
+    scored = json.loads(cli("score", *labels, "--json")[1])
+    assert all(scores[key] == scored[key] for key in ("er", "f", "doa_deg", "frame_recall", "seld"))
+    assert set(scores["by"]["overlap"]) == {"1", "2"} and "overlap 2" in cli("score", *labels)[1]
+    rows = cli("predict", "--model", lite, "--format", "dcase", scene)[1]
+    assert rows and rows == (tmp_path / f"outputs/{scene.stem}.csv").read_text()
+    again = ["evaluate", "--model", lite, "--data", data, "--out", tmp_path / "seen"]
+    assert "trained on split 2" in refused(*again, "--fold", 2)
+
+
+def test_what_predict_refuses(lite, trained, scene, data, tmp_path, refused):
+    samples, rate = soundfile.read(scene)
+    soundfile.write(tmp_path / "stereo.wav", samples[:, :2], rate)
+    (tmp_path / "zero.wav").touch()
+    (tmp_path / "cut.tflite").write_bytes(lite.read_bytes()[:5000])
+    for sound, message in (
+        (tmp_path / "stereo.wav", "expected 4 channels, found 2"),
+        (tmp_path / "zero.wav", "0 bytes"),
+        (tmp_path / "none.wav", "found none"),
+        (data / "mic_dev" / scene.name, "plainly MIC"),
+    ):
+        assert (
+            f"{sound}: " in (line := refused("predict", "--model", lite, sound)) and message in line
+        )
+    assert "whole .tflite" in refused("predict", "--model", tmp_path / "cut.tflite", scene)
+    assert "found simulation" in refused("predict", "--model", data, scene)
+    run = shutil.copytree(trained, tmp_path / "run")
+    (run / "weights.npz").write_bytes((run / "weights.npz").read_bytes()[:999])
+    assert "whole weights" in refused("predict", "--model", run, scene)
+    (run / "manifest.json").write_text('{"kind": "run", "format_version": 2}')
+    assert "upgrade seld-tf" in refused("predict", "--model", run, scene)
+
+
+@pytest.mark.parametrize("samples", [0, 1, 480, 200_000])
+def test_empty_short_and_silent_audio(samples, lite, tmp_path, cli):
+    soundfile.write(tmp_path / "a.wav", np.zeros((samples, 4)), 48000)
+    assert cli("predict", "--model", lite, tmp_path / "a.wav")[1].count("\n") == 1
+    assert cli("stream", "--model", lite, tmp_path / "a.wav") == (0, "", "")
+
+
+@pytest.mark.parametrize("sizes", [[7, 1, 0, 500], [1920], [48000 * 30]])
+def test_a_stream_equals_the_offline_run_for_any_block_size(sizes, trained, lite, long):
+    stream, parts, updates = Stream(lite, 48000), [], []
+    cuts = np.cumsum(np.resize(sizes, len(long) * len(sizes) // sum(sizes)))
+    for block in np.split(long, cuts):
+        updates += stream.push(block)
+        parts.append(stream.frames)
+    updates += stream.close()
+    offline = seld_tf.load(trained)
+    assert_same_frames(join_frames([*parts, stream.frames], 6), offline.frames(long, 48000))
+    onsets = {u.id: u.time for u in updates if u.kind == "onset"}
+    ends = sorted((u for u in updates if u.kind == "offset"), key=lambda u: (onsets[u.id], u.time))
+    events = [seld_tf.Event(u.label, onsets[u.id], u.time, u.azimuth, u.elevation) for u in ends]
+    assert_same_events(events, offline.predict(long, 48000))
+
+
+@pytest.mark.parametrize("rate", [16000, 24000, 44100, 48000])
+def test_a_frame_has_its_result_within_200_ms_of_audio(rate, lite):
+    stream, frames, waits = Stream(lite, rate), 0, []
+    for count in range(1, 1500):
+        stream.push(np.zeros((rate // 500, 4), np.float32))
+        waits.append(count * (rate // 500) / rate - frames * 0.02)  # for the oldest frame still due
+        frames += len(stream.frames["activity"])
+    assert frames > 100 and max(waits) <= 0.2
+
+
+def test_directions_follow_a_moving_source(lite):
+    path = np.array([[1, -90, 0], [2, -50, 10], [3, -10, 20], [4, 30, 30]])
+    event = seld_tf.Event("hiss", 1, 4, 0, 0, trajectory=path)
+    source = Source(event, sounds.generate("hiss", 3, 48000, np.random.default_rng(0)))
+    foa = render(Scene(Room((8, 7, 4), (4, 3, 2), 0.3), [source], 5, 0.03), ARRAYS["foa"], 48000)
+    moves = [u for u in Stream(lite, 48000).push(foa) if u.kind == "direction" and 1.2 < u.time < 4]
+    errors = [
+        angle((u.azimuth, u.elevation), event.directions(np.array([u.time]))[0]) for u in moves
+    ]
+    assert np.ptp([u.azimuth for u in moves]) > 40 and np.median(errors) < 10
+
+
+def test_a_live_pipe_reports_before_it_closes_and_never_imports_tensorflow(lite, long, tmp_path):
+    (tmp_path / "tensorflow.py").write_text("raise SystemExit('TensorFlow was imported')")
+    command = [*COMMAND, "stream", "--model", lite, "--rate", "48000"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, env={**os.environ, "PYTHONPATH": tmp_path}, **pipes) as process:
+        process.stdin.write(long[:288_000].tobytes() + b"\1\2\3")
+        process.stdin.flush()
+        lines = [process.stdout.readline()]
+        process.stdin.close()
+        lines += process.stdout.readlines()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+    stream = Stream(lite, 48000)
+    expected = [dataclasses.asdict(u) for u in stream.push(long[:288_000]) + stream.close()]
+    assert [json.loads(line) for line in lines] == [pytest.approx(u, abs=1e-3) for u in expected]
