@@ -79,7 +79,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("wav")
     parser.add_argument("models", nargs="+")
-    parser.add_argument("--long", type=int, default=120, help="minutes of the long file; 0 skips it")
+    parser.add_argument(
+        "--long", type=int, default=120, help="minutes of the long file; 0 skips it"
+    )
     args = parser.parse_args()
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     samples, rate = soundfile.read(args.wav, dtype="int16")
@@ -89,7 +91,9 @@ def main() -> None:
         warm = median_seconds(partial(model.predict, args.wav))
         short = median_seconds(partial(model.predict, samples[:rate], rate))
         print(f"{path}: {model.card.name}, {model.runtime_name}")
-        print(f"  Python: {warm:.3f} s, {seconds / warm:.0f}× real time; 1 s of audio {short:.3f} s")
+        print(
+            f"  Python: {warm:.3f} s, {seconds / warm:.0f}× real time; 1 s of audio {short:.3f} s"
+        )
         if not Path(path).is_file():
             continue
         cold = statistics.median(command("predict", "--model", path, args.wav)[0] for _ in range(3))
@@ -104,7 +108,9 @@ def main() -> None:
                         file.write(samples)
                 wall, peak = command("predict", "--model", path, long)
             speed = args.long * seconds / wall
-            print(f"  command line, {args.long} minutes: {speed:.0f}× real time, peak {peak:.0f} MB")
+            print(
+                f"  command line, {args.long} minutes: {speed:.0f}× real time, peak {peak:.0f} MB"
+            )
 
 
 if __name__ == "__main__":

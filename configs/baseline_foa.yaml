@@ -9,3 +9,5 @@ model: {kind: baseline}
 train: {window_seconds: 2.56, hop_seconds: 2.56, batch_size: 16, validation: held_out}
 stages:
   joint: {sed_weight: 1, doa_weight: 50, mask: none, epochs: 250, validate_epochs: 5, patience: 6}
+# It is run on sequences as short as those that it is trained on.
+inference: {window_seconds: 2.64, margin_before_seconds: 0.04, margin_after_seconds: 0.04}

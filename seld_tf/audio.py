@@ -22,12 +22,13 @@ SUFFIXES = {f".{name.lower()}" for name in soundfile.available_formats()} - {".r
 SUFFIXES |= {".aif", ".oga", ".opus", ".wave", ".amb"}
 RATES = (4000, 768000)
 _BLOCK = 1 << 16
+_HEADER_BYTES = 1 << 16  # more than an empty file with ample metadata has
 _CUT_CHUNK = (
     r"^\s*(?:data|SSND|riff|Riff size)\s*: (\d+) \(should be (\d+)\)"  # WAV, AIFF, W64, RF64
 )
 PEAK_LIMIT = 1e10  # above integer samples saved as floats, below where powers overflow
-# Programs that write to a pipe cannot know the length, and put about 2 or 4 GiB in its place.
-UNKNOWN_SIZES = (range(0x7FFF0000, 0x80000100), range(0xFFFF0000, 0x100000000))
+# Programs that write to a pipe cannot know the length, and put 0, 2 or 4 GiB in its place.
+UNKNOWN_SIZES = (range(1), range(0x7FFF0000, 0x80000100), range(0xFFFF0000, 0x100000000))
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,11 @@ def open_file(path: PathLike, channels: int) -> soundfile.SoundFile:
         if declared > present and not any(declared in span for span in UNKNOWN_SIZES):
             raise SeldError(
                 f"{path}: expected {declared} bytes of audio, found {present}; it is truncated"
+            )
+        if not file.frames and Path(path).stat().st_size > _HEADER_BYTES:
+            raise SeldError(
+                f"{path}: expected a header that counts its samples, found one that was never "
+                "finished; `sox --ignore-length` mends it"
             )
         check_layout(path, channels, file.channels, file.samplerate)
     except SeldError:

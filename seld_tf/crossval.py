@@ -17,6 +17,7 @@ from seld_tf.reports import published
 from seld_tf.reports.tables import Row, comparison
 from seld_tf.storage import PathLike
 from seld_tf.training import runs
+from seld_tf.training.ensembles import ensemble
 from seld_tf.training.replay import Replay
 from seld_tf.training.trainer import train
 from tfrecords_builder.build import build
@@ -30,6 +31,7 @@ def cross_validate(
     overrides: Sequence[str] = (),
     seeds: Sequence[int] = (),
     minutes: float | None = None,
+    check_format: bool = True,
 ) -> str:
     """Writes `table.md` and `table.csv`, and returns the Markdown. Finished work is not redone.
 
@@ -41,7 +43,10 @@ def cross_validate(
     names = list(
         dict.fromkeys(n for system in systems for n in published.TABLES.get(system, [system]))
     )
-    studies = [_Study(names, data, Path(out), overrides, seed, minutes) for seed in seeds or [None]]
+    studies = [
+        _Study(names, data, Path(out), overrides, seed, minutes, check_format)
+        for seed in seeds or [None]
+    ]
     with storage.claim(out, "crossval", {}) as output:
         output.finish({})
     rows = [row for study in studies for name in names for row in study.rows(name, folds)]
@@ -66,11 +71,14 @@ class _Study:
         overrides: Sequence[str],
         seed: int | None,
         minutes: float | None,
+        check_format: bool,
     ) -> None:
-        self._out, self._minutes = out, minutes
+        self._out, self._minutes, self._check_format = out, minutes, check_format
         self._suffix = "" if seed is None else f"-seed{seed}"
         overrides = [*overrides, *([] if seed is None else [f"train.seed={seed}"])]
-        self._configs = {m: load_config(m, overrides) for name in names for m in _members(name)[0]}
+        self._configs = {
+            m: load_config(m, overrides, strict=False) for name in names for m in _members(name)[0]
+        }
         if len({config.name for config in self._configs.values()}) < len(self._configs):
             raise SeldError("expected systems with different names, found a repeated one")
         formats = {config.features.formats for config in self._configs.values()}
@@ -108,17 +116,13 @@ class _Study:
         config: Config = self._configs[name]
         parts = "+".join(f"{part}_{format_}" for part, format_ in config.features.parts.items())
         key = storage.digest(config.features.model_dump(mode="json"))[:6]
-        return build(
-            config,
-            self._datasets[config.features.formats],
-            self._out / "records" / f"{parts}-{key}",
-        )
+        dataset = self._datasets[config.features.formats]
+        return build(config, dataset, self._out / "records" / f"{parts}-{key}", self._check_format)
 
     def _score(self, name: str, fold: int) -> dict[str, Counts]:
         members, doa_from = _members(name)
-        widest = self._widest(members[0])
-        folder = self._records(widest)
-        source = Records(folder, self._configs[widest].features)
+        folder = self._records(self._widest(members[0]))
+        source = Records(folder, self._configs[members[0]].features)  # the first has the most parts
         shards = source.shards([fold], labelled=fold != EVALUATION)
         note(f"{self._label(name)}, fold {fold}")
         paths = {member: self._home(member, fold) / "run" for member in members}
@@ -126,8 +130,8 @@ class _Study:
             train(self._configs[member], folder, path, fold, self._minutes, self._out / "stages")
         path = self._home(name, fold) / "run"
         if len(members) > 1:
-            runs.ensemble(list(paths.values()), path, paths.get(doa_from or ""))
+            ensemble(list(paths.values()), path, paths.get(doa_from or ""))
         run = runs.load(path)
         results = Replay(run.members, source).results(shards)
-        job = {"model": run.card.fingerprint, "records": source.fingerprint}
+        job = {"model": run.card.fingerprint, "records": source.fingerprints([fold])}
         return write_results(results, path.with_name("results"), job)

@@ -1,5 +1,6 @@
 """Opens any model, importing only the runtime that it needs."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from seld_tf.errors import SeldError
@@ -8,20 +9,24 @@ from seld_tf.inference.tflite import open_tflite
 from seld_tf.storage import PathLike
 
 
-def load(model: PathLike) -> Model:
+def load(model: PathLike, overrides: Sequence[str] = ()) -> Model:
     """Opens a run folder, a `.tflite` file or a SavedModel. A folder of SavedModel versions, or the
-    export folder above it, gives the newest version."""
+    export folder above it, gives the newest version.
+
+    Args:
+        overrides: For a run, changes to its decoding, such as `decode.threshold=0.4`.
+    """
     path = Path(model)
-    if path.is_file():
-        return open_tflite(path)
-    if not path.is_dir():
+    if not path.exists():
         raise SeldError(f"{path}: expected a run, a SavedModel or a .tflite file; found nothing")
-    try:
+    version = None
+    if path.is_dir():
         from seld_tf.exporters import saved_model
         from seld_tf.training import runs
-    except ModuleNotFoundError as error:
-        raise SeldError(
-            f"{path}: this model needs {error.name}, which is not installed; use its .tflite export"
-        ) from None
-    version = saved_model.find(path)
-    return saved_model.open_saved_model(version) if version else runs.load(path).model()
+
+        version = saved_model.find(path)
+        if version is None:
+            return runs.load(path, overrides).model()
+    if overrides:
+        raise SeldError(f"{path}: expected a run, since an export's settings are fixed")
+    return saved_model.open_saved_model(version) if version else open_tflite(path)

@@ -3,8 +3,8 @@
 Targets are a dict with the keys of a network's outputs:
 
 - `logits`, `(batch, frames, classes)`: the activity, from 0 to 1;
-- `doa`, `(batch, frames, tracks, classes, 3)`: weight, azimuth and elevation in radians, all 0 where
-  the class is silent. Mixing two examples can keep the directions of both, as two tracks.
+- `doa`, `(batch, frames, tracks, classes, 3)`: weight, azimuth and elevation in radians, all 0
+  where the class is silent. Mixing two examples can keep the directions of both, as two tracks.
 
 Targets may have more frames than outputs; the first ones are used.
 """
@@ -71,8 +71,8 @@ class MaskedDoaLoss(keras.losses.Loss):
 
 @register
 class UnmaskedDoaLoss(keras.losses.Loss):
-    """The baseline's mean squared error. A silent class has the target (180°, 50°), and elevation is
-    stretched so that both come to π."""
+    """The baseline's mean squared error. A silent class has the target (180°, 50°), and elevation
+    is stretched so that both come to π."""
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
         y_true = _crop(y_true, y_pred)

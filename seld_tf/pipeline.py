@@ -115,8 +115,8 @@ class Pipeline:
         }
 
     def _targets(self, decoded: dict[str, Any], first_frame: Any, frames: Any) -> Any:
-        """`(frames, classes, 3)`: weight, azimuth and elevation. A class is active in the frames whose
-        centres lie in one of its events; if in two, the later row of the label file counts."""
+        """`(frames, classes, 3)`: weight, azimuth and elevation. A class is active in the frames
+        whose centres lie in one of its events; if in two, the later label row counts."""
         features = self._config.features
         _, label, onset, offset, first = tf.unstack(decoded["events"][:, :, None], axis=1)
         frame = first + tf.range(records.chunk_frames(features), dtype=tf.float64)

@@ -41,7 +41,7 @@ def open_pipe(
 
 
 def _read_wav_header(pipe: Any) -> tuple[int, str, int, int]:
-    """libsndfile cannot do this: it waits for whole blocks, and stops at the header's made-up size."""
+    """libsndfile would wait for whole blocks, and stop at the header's made-up size."""
     pipe.read(8)
     fmt = b""
     while len(chunk := pipe.read(8)) == 8:
@@ -53,7 +53,7 @@ def _read_wav_header(pipe: Any) -> tuple[int, str, int, int]:
                 raise SeldError(
                     f"{_NAME}: expected {', '.join(_WIDTHS)} samples, found {bits} bits"
                 )
-            endless = not size or any(size in span for span in UNKNOWN_SIZES)
+            endless = any(size in span for span in UNKNOWN_SIZES)
             return rate, _WAV_ENCODINGS[kind, bits], channels, sys.maxsize if endless else size
         content = pipe.read(min(size + size % 2, _MAX_CHUNK_BYTES))
         fmt = content if tag == b"fmt " else fmt

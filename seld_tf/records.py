@@ -118,7 +118,7 @@ class Records:
         self.classes: tuple[str, ...] = tuple(manifest["job"]["classes"])
         self.dataset: str = manifest["dataset"]
         self.terms: str = manifest["terms"]
-        self.fingerprint: str = manifest["fingerprint"]
+        self._fingerprints = manifest["fingerprints"]
         self._shards = [Shard(**entry) for entry in manifest["shards"]]
 
     def shards(self, splits: Collection[int], labelled: bool = True) -> list[Shard]:
@@ -137,10 +137,16 @@ class Records:
                 raise SeldError(f"{path}: expected {shard.offsets[-1]} bytes, found {size}")
         return chosen
 
+    def fingerprints(self, splits: Collection[int]) -> dict[str, dict[str, str]]:
+        """Identifies the labels of these splits, and the audio that the caller's features use."""
+        self.shards(splits, labelled=False)
+        keys = ("labels", *self.features.formats)
+        return {str(s): {key: self._fingerprints[str(s)][key] for key in keys} for s in splits}
+
     def moments(self, splits: Collection[int]) -> dict[str, np.ndarray]:
         """Each part's mean and mean square over these splits, `(2, bins, channels)`."""
         frames = sum(shard.frames for shard in self.shards(splits))
-        with np.load(self.folder / STATISTICS) as sums:
+        with storage.open_arrays(self.folder / STATISTICS) as sums:
             return {
                 part: sum(sums[f"{split}/{part}"] for split in splits) / frames
                 for part in self.features.shapes

@@ -8,10 +8,13 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
 
 from seld_tf.errors import SeldError
 
@@ -58,6 +61,23 @@ def write_new(path: Path, content: bytes) -> None:
 
 def write_json(path: Path, value: Json) -> None:
     write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    """An .npz file, on the disk before it takes the place of an older one."""
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        np.savez(file, allow_pickle=False, **arrays)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def open_arrays(path: Path) -> Iterator[Any]:
+    try:
+        with np.load(path) as arrays:
+            yield arrays
+    except (BadZipFile, EOFError, KeyError, ValueError) as error:
+        raise SeldError(f"{path}: expected whole arrays, found damage ({error})") from None
 
 
 def read_json(path: Path) -> Json:
@@ -161,6 +181,5 @@ def claim(folder: PathLike, kind: str, job: Json) -> Iterator[Output]:
         if output.finished:
             shutil.rmtree(output.scratch)
         elif not any(path.is_file() and path not in markers for path in output.folder.rglob("*")):
-            shutil.rmtree(output.folder)
-            if existed:
-                output.folder.mkdir()
+            for empty in list(output.folder.iterdir()) if existed else [output.folder]:
+                shutil.rmtree(empty)

@@ -1,4 +1,4 @@
-"""Stands in for TF Serving on loopback: `python serving_stand_in.py BASE_PATH` prints its two ports.
+"""Stands in for TF Serving on loopback: `python serving_stand_in.py BASE_PATH` prints its ports.
 
 Like the server, it loads the SavedModel through the C++ loader (by the C API's
 TF_LoadSessionFromSavedModel), replays the warm-up requests, and feeds a session by the tensor names

@@ -50,10 +50,11 @@ def test_a_truncated_file_is_refused(suffix, tmp_path):
         read(path)
 
 
-def test_a_wav_written_to_a_pipe_is_whole(tmp_path):
+@pytest.mark.parametrize("size", [b"\xff\xff\xff\xff", b"\0\0\0\x80"])
+def test_a_wav_written_to_a_pipe_is_whole(size, tmp_path):
     soundfile.write(tmp_path / "a.wav", WAVE, 24000)
     content = bytearray((tmp_path / "a.wav").read_bytes())
-    content[4:8] = content[40:44] = b"\xff" * 4
+    content[4:8] = content[40:44] = size
     (tmp_path / "a.wav").write_bytes(content)
     assert read(tmp_path / "a.wav").shape == WAVE.shape
 
@@ -71,6 +72,15 @@ def test_a_wav_written_to_a_pipe_is_whole(tmp_path):
 def test_bad_arrays_are_named(array, rate, message):
     with pytest.raises(SeldError, match=message):
         read(array, sample_rate=rate)
+
+
+def test_a_wav_that_its_recorder_never_closed_is_not_taken_for_empty(tmp_path):
+    soundfile.write(tmp_path / "a.wav", WAVE, 24000)
+    content = bytearray((tmp_path / "a.wav").read_bytes())
+    content[4:8], content[40:44] = b"\x24\0\0\0", bytes(4)
+    (tmp_path / "a.wav").write_bytes(content)
+    with pytest.raises(SeldError, match="never finished"):
+        read(tmp_path / "a.wav")
 
 
 def test_two_formats_are_joined_if_their_lengths_agree():

@@ -17,7 +17,7 @@ NAME = "split3_ov2_1"
 
 @pytest.fixture
 def copy(data, tmp_path):
-    return shutil.copytree(data, tmp_path / "data")
+    return shutil.copytree(data, tmp_path / "data", copy_function=shutil.copyfile)
 
 
 @pytest.mark.parametrize(("name", "precision"), [("compact_foa", 1e-4), ("two_stage", 2e-3)])
@@ -130,7 +130,7 @@ def test_a_build_that_meets_nan_keeps_its_work_and_carries_on(
 def test_nothing_is_overwritten(data, copy, records_for, tmp_path, cli, refused):
     records = records_for(tiny_config("compact_foa"))
     before = snapshot(records), snapshot(copy)
-    assert "already built" in cli("build", "--data", data, "--out", records)[2]
+    assert "already built" in cli("build", "--data", copy, "--out", records)[2]
     assert "another folder" in refused(
         "build", "--config", "two_stage", "--data", data, "--out", records
     )
@@ -144,3 +144,12 @@ def test_a_folder_has_one_writer(tmp_path, refused):
     job = {"scenes": 10, "seconds": 60, "formats": ["foa"], "seed": 0}
     with storage.claim(tmp_path / "out", "simulation", job):
         assert "another seld-tf process" in refused("simulate", "--out", tmp_path / "out")
+
+
+def test_a_failure_leaves_a_folder_that_was_there_as_it_was(tmp_path):
+    (tmp_path / "real").mkdir(mode=0o700)
+    (tmp_path / "link").symlink_to(tmp_path / "real")
+    with pytest.raises(ZeroDivisionError), storage.claim(tmp_path / "link", "run", {}):
+        raise ZeroDivisionError
+    assert not list((tmp_path / "link").iterdir())
+    assert (tmp_path / "real").stat().st_mode & 0o777 == 0o700

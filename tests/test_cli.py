@@ -20,7 +20,8 @@ def test_help_and_score_import_no_tensorflow(data, tmp_path):
     (tmp_path / "split1_ov2_1.csv").write_text("10,0,0,0\n")
     script = (
         "import sys; from seld_tf.cli.main import main, COMMANDS\n"
-        "assert not any(main([name, '--help']) for name in COMMANDS) and 'numpy' not in sys.modules\n"
+        "assert not any(main([name, '--help']) for name in COMMANDS)\n"
+        "assert 'numpy' not in sys.modules\n"
         "assert main(['score', '--labels', sys.argv[1], '--outputs', sys.argv[2]]) == 0\n"
         "assert not {'tensorflow', 'keras'} & set(sys.modules)"
     )

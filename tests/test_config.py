@@ -58,6 +58,8 @@ def test_an_effective_config_loads_as_itself(name, tmp_path):
         ("stages.jiont.rate=0.1", "stages.jiont: expected a sed_weight or a doa_weight"),
         ("features.mel_max_hz=13000", "sample_rate / 2"),
         ("features.parts.soundfield=mic", "soundfield needs foa"),
+        ("stages.jion*.rate=0.1", "matches nothing"),
+        ("train.window_seconds=2.5", "even number of frames"),
         ("train.seed", "expected key=value"),
     ],
 )
@@ -80,3 +82,8 @@ def test_bad_files_are_named(text, message, tmp_path):
     (tmp_path / "a.yaml").write_text(text)
     with pytest.raises(SeldError, match=message):
         load_config(tmp_path / "a.yaml")
+
+
+def test_epochs_replace_an_inherited_number_of_steps():
+    stage = load_config("two_stage", ["stages.*.epochs=3"]).stages["doa"]
+    assert (stage.epochs, stage.steps) == (3, None)

@@ -27,7 +27,7 @@ def train_tiny(records_for, tmp_path_factory):
 def check_exports(folder, data, out):
     run = runs.load(folder)
     rng, rate = np.random.default_rng(0), run.card.sample_rate
-    # 48 kHz samples taken at the model's rate, over a noise floor: no bin is left to rounding error.
+    # 48 kHz samples played at the model's rate, over noise: no bin is left to rounding error.
     sounds = [soundfile.read(data / f"{f}_dev/split1_ov2_1.wav")[0] for f in run.card.formats]
     waveform = np.hstack(sounds)[: round(2.9 * rate)]
     waveform = waveform + rng.normal(0, 1e-3, waveform.shape)

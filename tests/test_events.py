@@ -7,7 +7,10 @@ from seld_tf import Event, SeldError
 from seld_tf.datasets.layout import TAU_CLASSES
 from seld_tf.events import format_events, read_events
 
-CLEAN = "sound_event_recording,start_time,end_time,ele,azi,dist\nkeysDrop,2.5,3.25,-10,170,2\ncough,0.5,1,20,-90,1\n"
+CLEAN = """sound_event_recording,start_time,end_time,ele,azi,dist
+keysDrop,2.5,3.25,-10,170,2
+cough,0.5,1,20,-90,1
+"""
 EVENTS = [Event("keysDrop", 2.5, 3.25, 170, -10), Event("cough", 0.5, 1, -90, 20)]
 
 
@@ -32,7 +35,8 @@ def read(tmp_path_factory):
         CLEAN.replace(",", " , "),
         "\ufeffRoom 1, day 2\r\n\r\n" + CLEAN.replace("\n", ",,\r\n,,,\r\n"),
         CLEAN.replace("-90", "270"),
-        'Azimuth (°),Elevation,Class,Onset [s],Offset\n170,-10,"keysDrop",2.5,3.25\n-90,20,cough,.5,1',
+        "Azimuth (°),Elevation,Class,Onset [s],Offset\n"
+        '170,-10,"keysDrop",2.5,3.25\n-90,20,cough,.5,1',
     ],
 )
 def test_label_files_as_people_save_them(text, read):

@@ -149,3 +149,13 @@ def test_output_files_that_cannot_be_scored(text, cause, tmp_path):
     (tmp_path / "a.csv").write_text(text)
     with pytest.raises(SeldError, match=cause):
         challenge.read_rows(tmp_path / "a.csv", 11)
+
+
+def test_close_predictions_of_one_class_do_not_become_two_sources():
+    events = [
+        Event("a", 0.055, 0.105, 0, 0),
+        Event("a", 0.115, 0.155, 90, 0),
+        Event("b", 0.1, 0.1, 0, 0),
+    ]
+    found = challenge.predicted_rows(events, "ab")[:, :2].tolist()
+    assert found == [[2, 0], [3, 0], [4, 0], [5, 0], [5, 1], [6, 0], [7, 0], [8, 0]]

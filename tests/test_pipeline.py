@@ -20,7 +20,7 @@ def take(batches, count):
 
 
 def test_an_epoch_is_every_window_once_with_its_labels(records_for, data):
-    overrides = ["augment=null", "train={window_seconds: 2.5, hop_seconds: 1, batch_size: 5}"]
+    overrides = ["augment=null", "train={window_seconds: 2.52, hop_seconds: 1, batch_size: 5}"]
     config = tiny_config("compact_foa", *overrides)
     records, dataset = Records(records_for(config), config.features), open_dataset(data, ["foa"])
     expected = {}
@@ -32,8 +32,8 @@ def test_an_epoch_is_every_window_once_with_its_labels(records_for, data):
         for e in dataset.events(recording):
             active = (e.onset <= time) & (time < e.offset)
             doa[active, dataset.classes.index(e.label)] = 1, *np.radians([e.azimuth, e.elevation])
-        for start in (0, 50, 100, 150, 175):
-            expected[field[start : start + 125].tobytes()] = shard.name, doa[start : start + 125]
+        for start in (0, 50, 100, 150, 174):
+            expected[field[start : start + 126].tobytes()] = shard.name, doa[start : start + 126]
 
     source = pipeline(records_for, "compact_foa", *overrides, splits=(2, 4))
     assert source.steps_per_epoch == 4
@@ -85,7 +85,7 @@ def test_lambda_follows_its_beta_distribution(alpha, beta):
 
 
 def examples(size, frames=20):
-    """Example n has class n, from azimuth 0.1 (n + 1), and power in the frames where it is active."""
+    """Example n has class n, from azimuth 0.1 (n + 1), and power where it is active."""
     activity = np.zeros((size, frames, size), np.float32)
     activity[range(size), 5:15, range(size)] = 1
     doa = np.stack([activity, activity * 0.1 * np.arange(1, size + 1), 0 * activity], -1)

@@ -105,7 +105,8 @@ def test_evaluate_and_score_agree(lite, scene, data, tmp_path, cli, refused):
     assert set(scores["by"]["overlap"]) == {"1", "2"} and "overlap 2" in cli("score", *labels)[1]
     rows = cli("predict", "--model", lite, "--format", "dcase", scene)[1]
     assert rows and rows == (tmp_path / f"outputs/{scene.stem}.csv").read_text()
-    again = ["evaluate", "--model", lite, "--data", data, "--out", tmp_path / "seen"]
+    renamed = shutil.copytree(data, tmp_path / "renamed")
+    again = ["evaluate", "--model", lite, "--data", renamed, "--out", tmp_path / "seen"]
     assert "trained on split 2" in refused(*again, "--fold", 2)
 
 
@@ -127,7 +128,7 @@ def test_what_predict_refuses(lite, trained, scene, data, tmp_path, refused):
     assert "found simulation" in refused("predict", "--model", data, scene)
     run = shutil.copytree(trained, tmp_path / "run")
     (run / "weights.npz").write_bytes((run / "weights.npz").read_bytes()[:999])
-    assert "whole weights" in refused("predict", "--model", run, scene)
+    assert "weights.npz: expected whole" in refused("predict", "--model", run, scene)
     (run / "manifest.json").write_text('{"kind": "run", "format_version": 2}')
     assert "upgrade seld-tf" in refused("predict", "--model", run, scene)
 
@@ -191,3 +192,13 @@ def test_a_live_pipe_reports_before_it_closes_and_never_imports_tensorflow(lite,
     stream = Stream(lite, 48000)
     expected = [dataclasses.asdict(u) for u in stream.push(long[:288_000]) + stream.close()]
     assert [json.loads(line) for line in lines] == [pytest.approx(u, abs=1e-3) for u in expected]
+
+
+def test_a_threshold_changes_without_training_again(trained, lite, scene):
+    def sounding(*overrides):
+        return sum(e.offset - e.onset for e in seld_tf.load(trained, overrides).predict(scene))
+
+    assert sounding("decode.threshold=0.05") > sounding()
+    for model, override in ((trained, "model.width=1"), (lite, "decode.threshold=0.1")):
+        with pytest.raises(seld_tf.SeldError, match="run"):
+            seld_tf.load(model, [override])

@@ -163,3 +163,10 @@ def test_the_model_config_is_one_that_the_server_reads():
     assert (
         model.name == "seld" and f":{model.base_path}:ro" in (SERVING / "compose.yaml").read_text()
     )
+
+
+@pytest.mark.parametrize("size", [b"\0\0\0\0", b"\xff\xff\xff\xff"])
+def test_a_wav_written_to_a_pipe_is_read_to_its_end(server, size):
+    content = base64.b64decode(wav(QUIET)["b64"])
+    piped = {"b64": base64.b64encode(content[:40] + size + content[44:]).decode()}
+    assert len(post(server, "wav", wav=[piped]).json()["outputs"]["time"][0]) == 2

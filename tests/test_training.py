@@ -11,7 +11,7 @@ from tensorboard.backend.event_processing.plugin_event_accumulator import EventA
 import seld_tf
 from seld_tf import storage
 from seld_tf.datasets import open_dataset
-from seld_tf.inference.evaluation import pooled, run_dataset
+from seld_tf.inference.evaluation import pooled, run_dataset, select
 from seld_tf.records import Records
 from seld_tf.training import monitor, runs
 from seld_tf.training.replay import Replay
@@ -89,13 +89,13 @@ def test_minutes_are_shared_among_the_stages(records_for, tmp_path, monkeypatch)
     assert stages["joint"]["losses"][-1]["rate"] == 0
 
 
-def test_validation_picks_the_best_weights_and_stops(records_for, tmp_path, monkeypatch):
+def test_validation_picks_the_best_weights_and_stops(records_for, data, tmp_path, monkeypatch):
     seen, scores = [], iter([0.5, 0.3, 0.4, 0.35, 0.1])
-    select = monitor.Monitor._select
+    choose = monitor.Monitor._select
 
     def scripted(self, _):
         seen.append(self.model.get_layer("sed_head").get_weights()[0])
-        select(self, {"seld": next(scores)})
+        choose(self, {"seld": next(scores)})
 
     monkeypatch.setattr(monitor.Monitor, "_select", scripted)
     stage = "stages.joint={steps: 50, validate_epochs: 0.01, patience: 2}"
@@ -103,7 +103,11 @@ def test_validation_picks_the_best_weights_and_stops(records_for, tmp_path, monk
     run = train(config, records_for(config), tmp_path / "run", fold=3)
     assert len(seen) == 4
     np.testing.assert_array_equal(weights(run)["sed_head/0"], seen[1])
-    assert runs.load(run).card.trained_on["splits"] == [1, 2]
+    card = runs.load(run).card
+    assert card.trained_on["splits"] == [1, 2]
+    assert {r.split for r in select(card, data, None, "validation").recordings} == {4}
+    with pytest.raises(seld_tf.SeldError, match="validated on split 4"):
+        select(card, data, 4)
 
 
 def test_a_shared_stage_equals_one_trained_afresh(records_for, tmp_path, capfd):
@@ -147,8 +151,6 @@ def test_what_train_refuses(records_for, trained, tmp_path, refused):
 
 def test_cross_validation_pools_the_folds_and_resumes(data, tmp_path, cli):
     copy = shutil.copytree(data, tmp_path / "data")
-    (copy / "foa_eval").mkdir()
-    shutil.copy(copy / "foa_dev/split1_ov2_1.wav", copy / "foa_eval/split0_1.wav")
     sets = [f"--set={item}" for item in (*TINY, SHALLOW, "decode.threshold=0.01")]
     command = ["crossval", "--data", copy, "--out", tmp_path / "cv", *sets, "compact_foa"]
     status, table, _ = cli(*command)
@@ -156,12 +158,22 @@ def test_cross_validation_pools_the_folds_and_resumes(data, tmp_path, cli):
     (row,) = csv.DictReader((tmp_path / "cv/table.csv").read_text().splitlines())
 
     home = tmp_path / "cv/compact_foa"
-    assert (home / "fold0/results/outputs/split0_1.csv").stat().st_size
     for fold in (1, 2, 3, 4):
         shutil.copytree(home / f"fold{fold}/results/outputs", tmp_path / "all", dirs_exist_ok=True)
     scores = json.loads(
         cli("score", "--labels", copy / "metadata_dev", "--outputs", tmp_path / "all", "--json")[1]
     )
     assert float(row["seld"]) == pytest.approx(scores["seld"]) and row["recordings"] == "8"
+
+    (copy / "foa_eval").mkdir()
+    shutil.copy(copy / "foa_dev/split1_ov2_1.wav", copy / "foa_eval/split0_1.wav")
     _, again, log = cli(*command)
-    assert again == table and log.count("already trained") == 5
+    assert again == table and log.count("already trained") == 4
+    assert (home / "fold0/results/outputs/split0_1.csv").stat().st_size
+
+
+def test_records_with_more_parts_are_the_same_data_to_a_run(records_for):
+    narrow, wide = tiny_config("reassembly_logmel"), tiny_config("reassembly")
+    own, shared = (Records(records_for(config), narrow.features) for config in (narrow, wide))
+    assert own.fingerprints([2, 3]) == shared.fingerprints([2, 3]) != own.fingerprints([2, 4])
+    np.testing.assert_allclose(own.moments([2])["logmel"], shared.moments([2])["logmel"])

@@ -2,7 +2,6 @@
 
 import os
 import threading
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
@@ -14,12 +13,12 @@ from seld_tf.config import Config
 from seld_tf.console import note, progress
 from seld_tf.datasets import Dataset, Recording
 from seld_tf.errors import SeldError
-from seld_tf.storage import PathLike
+from seld_tf.storage import Json, PathLike
 from tfrecords_builder.shards import ShardWriter
 
 
 def build(config: Config, dataset: Dataset, out: PathLike, check_format: bool = True) -> Path:
-    """Writes the records, unless `out` holds them already.
+    """Writes the records of the splits that `out` does not hold yet.
 
     Every label file and audio header is checked before anything is written. A recording that fails
     later is named, and the same call picks up from the finished ones once it is mended.
@@ -29,65 +28,77 @@ def build(config: Config, dataset: Dataset, out: PathLike, check_format: bool = 
         for path in recording.audio.values():
             if not audio.read_header(path).samples:
                 raise SeldError(f"{path}: expected audio, found no samples")
-    fingerprint = dataset.fingerprint()
+    fingerprints = dataset.fingerprints()
     job = {"features": config.features.model_dump(mode="json"), "classes": dataset.classes}
     with storage.claim(out, records.KIND, job) as output:
-        if not output.finished:
-            writer = ShardWriter(config.features, dataset, check_format)
-            shards = _write_shards(writer, dataset, output)
-            output.finish(
-                {
-                    "config": config.model_dump(mode="json"),
-                    "dataset": dataset.name,
-                    "terms": dataset.terms,
-                    "fingerprint": fingerprint,
-                    "shards": [asdict(shard) for shard in shards],
+        built: Json = {"fingerprints": {}, "shards": []}
+        sums: dict[str, np.ndarray] = {}
+        if output.finished:
+            built = storage.read_manifest(output.folder, records.KIND)
+            with storage.open_arrays(output.folder / records.STATISTICS) as saved:
+                sums = {
+                    key: saved[key] for key in saved if key.split("/")[0] in built["fingerprints"]
                 }
-            )
-        elif storage.read_manifest(output.folder, records.KIND)["fingerprint"] == fingerprint:
+        for split, fingerprint in built["fingerprints"].items():
+            if fingerprints.get(split) != fingerprint:
+                raise SeldError(
+                    f"{out}: expected records of this data, found that split {split} came from "
+                    "other or since changed files; choose another folder"
+                )
+        new = dataset.only([int(s) for s in fingerprints if s not in built["fingerprints"]])
+        if not new.recordings:
             note(f"{out} is already built.")
-        else:
-            raise SeldError(
-                f"{out}: expected records of this data, found records of other or since changed "
-                "files; choose another folder"
-            )
+            return output.folder
+        shards = _write_shards(ShardWriter(config.features, new, check_format), new, output, sums)
+        storage.write_arrays(output.folder / records.STATISTICS, sums)
+        output.finish(
+            {
+                "config": config.model_dump(mode="json"),
+                "dataset": dataset.name,
+                "terms": dataset.terms,
+                "fingerprints": fingerprints,
+                "shards": built["shards"] + [asdict(shard) for shard in shards],
+            }
+        )
     return output.folder
 
 
 def _write_shards(
-    writer: ShardWriter, dataset: Dataset, output: storage.Output
+    writer: ShardWriter, dataset: Dataset, output: storage.Output, sums: dict[str, np.ndarray]
 ) -> list[records.Shard]:
+    """Writes the shards that have no receipt yet, and adds every shard's statistics to `sums`."""
     stop = threading.Event()
 
-    def write(recording: Recording) -> tuple[records.Shard, Path]:
-        file = f"split{recording.split}/{recording.name}.tfrecord"
-        receipt, path = output.scratch / f"{recording.fingerprint()}.npz", output.folder / file
+    def file_of(recording: Recording) -> str:
+        return f"split{recording.split}/{recording.name}.tfrecord"
+
+    def write(recording: Recording) -> Path:
+        path = output.folder / file_of(recording)
+        receipt = output.scratch / f"{storage.digest(recording.fingerprint())}.npz"
         if not (receipt.is_file() and path.is_file()):
             path.parent.mkdir(exist_ok=True)
             with storage.replacing(path) as temporary:
                 written = writer.write(recording, temporary, stop)
-            with storage.replacing(receipt) as temporary:
-                np.savez(temporary, allow_pickle=False, **written)
-        with np.load(receipt) as saved:
-            frames, offsets = int(saved["frames"]), saved["offsets"].tolist()
-        labelled = recording.labels is not None
-        return records.Shard(
-            recording.name, recording.split, file, frames, labelled, offsets
-        ), receipt
+            storage.write_arrays(receipt, written)
+        return receipt
 
     shards = []
-    sums: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(()))
     pool = ThreadPoolExecutor(os.cpu_count())
     try:
-        results, total = pool.map(write, dataset.recordings), len(dataset.recordings)
-        for shard, receipt in progress(results, total=total, desc="build", unit="file"):
-            shards.append(shard)
-            with np.load(receipt) as saved:
+        done = zip(dataset.recordings, pool.map(write, dataset.recordings), strict=True)
+        for recording, receipt in progress(
+            done, total=len(dataset.recordings), desc="build", unit="file"
+        ):
+            with storage.open_arrays(receipt) as saved:
                 for part in writer.features.shapes:
-                    sums[f"{shard.split}/{part}"] = sums[f"{shard.split}/{part}"] + saved[part]
+                    key = f"{recording.split}/{part}"
+                    sums[key] = sums.get(key, 0) + saved[part]
+                frames, offsets = int(saved["frames"]), saved["offsets"].tolist()
+            name, labelled = recording.name, recording.labels is not None
+            shards.append(
+                records.Shard(name, recording.split, file_of(recording), frames, labelled, offsets)
+            )
     finally:
         stop.set()
         pool.shutdown(cancel_futures=True)
-    with storage.replacing(output.folder / records.STATISTICS) as temporary:
-        np.savez(temporary, allow_pickle=False, **sums)
     return shards

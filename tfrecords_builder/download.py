@@ -16,10 +16,10 @@ from seld_tf.storage import PathLike
 
 LICENCE = """\
 TAU Spatial Sound Events 2019 is by Sharath Adavanne, Archontis Politis and Tuomas Virtanen of the
-Audio Research Group, Tampere University. Its licence covers audio and labels. It allows experimental,
-non-commercial use only, and counts selling or distributing results as commercial. Copies must carry
-the licence, and publications must credit the group. The binding text is the LICENSE file at
-https://zenodo.org/record/2599196 (development set) and https://zenodo.org/record/3377088 (evaluation).
+Audio Research Group, Tampere University. Its licence covers audio and labels. It allows
+experimental, non-commercial use only, and counts selling or distributing results as commercial.
+Copies must carry the licence, and publications must credit the group. The binding text is at
+https://zenodo.org/record/2599196 (development) and https://zenodo.org/record/3377088 (evaluation).
 """
 RECORDS = {"dev": 2599196, "eval": 3377088}
 # Each folder's archive, as its parts in order, with their MD5 sums.

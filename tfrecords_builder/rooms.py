@@ -89,7 +89,7 @@ class Room:
 
 
 def diffuse_noise(array: Array, samples: int, rate: int, rng: np.random.Generator) -> np.ndarray:
-    """White noise `(samples, channels)` of unit pressure variance, from evenly spread directions."""
+    """White noise `(samples, channels)` of unit pressure variance, from all directions."""
     index = np.arange(_DIFFUSE_DIRECTIONS) + 0.5
     vectors = to_vectors(index * 137.508, np.degrees(np.arcsin(1 - 2 * index / len(index))))
     hz = fft.rfftfreq(samples, 1 / rate)

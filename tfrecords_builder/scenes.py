@@ -16,7 +16,7 @@ _AMBIENCE_SECONDS = 3.7
 
 @dataclass(frozen=True)
 class Source:
-    """A dry sound that starts at its event's onset and follows its trajectory, `distance` m away."""
+    """A dry sound that starts at its event's onset and follows its path, `distance` m away."""
 
     event: Event
     samples: np.ndarray

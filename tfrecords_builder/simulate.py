@@ -47,7 +47,7 @@ def simulate(
     formats: Sequence[Format] = ("foa",),
     seed: int = 0,
 ) -> Path:
-    """Writes four splits of `scenes` recordings. Odd-numbered ones have up to two sounds at once."""
+    """Writes four splits of `scenes` recordings. Odd-numbered ones have two sounds at once."""
     job = {"scenes": scenes, "seconds": seconds, "formats": formats, "seed": seed}
     with storage.claim(out, "simulation", job) as output:
         if output.finished:

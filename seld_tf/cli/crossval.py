@@ -25,6 +25,7 @@ def define(options: Options) -> None:
     options.add(flags.DEFINE_multi_integer, "seed", [], text, 0)
     options.add(flags.DEFINE_float, "minutes", None, "The wall time of each training.")
     options.overrides()
+    options.check_format()
 
 
 def run(args: Arguments) -> None:
@@ -32,6 +33,13 @@ def run(args: Arguments) -> None:
     from seld_tf.crossval import cross_validate
 
     table = cross_validate(
-        args.paths, args.data, args.out, args.fold, args.set, args.seed, args.minutes
+        args.paths,
+        args.data,
+        args.out,
+        args.fold,
+        args.set,
+        args.seed,
+        args.minutes,
+        args.check_format,
     )
     print(table, end="")

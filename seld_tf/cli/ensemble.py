@@ -22,6 +22,6 @@ def define(options: Options) -> None:
 
 def run(args: Arguments) -> None:
     start_tensorflow()
-    from seld_tf.training.runs import ensemble
+    from seld_tf.training.ensembles import ensemble
 
     print(ensemble(args.paths, args.out, args.doa_from))

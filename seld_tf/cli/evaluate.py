@@ -23,6 +23,7 @@ def define(options: Options) -> None:
     options.add(
         flags.DEFINE_enum, "split", "test", ["test", "validation"], "The fold's split to use."
     )
+    options.run_overrides()
     define_json(options)
     options.check_format()
 
@@ -30,7 +31,7 @@ def define(options: Options) -> None:
 def run(args: Arguments) -> None:
     from seld_tf.inference.evaluation import evaluate, select
 
-    model = load_model(args.model)
+    model = load_model(args.model, args.set)
     dataset = select(model.card, args.data, args.fold, args.split)
     if counts := evaluate(model, dataset, args.out, args.check_format):
         show(counts, args.json)

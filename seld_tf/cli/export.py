@@ -17,6 +17,8 @@ def define(options: Options) -> None:
     options.add(flags.DEFINE_boolean, "quantize", False, text)
     text = "A labelled dataset, to score the run and the TFLite file on the run's test split."
     options.add(flags.DEFINE_string, "data", None, text)
+    options.run_overrides()
+    options.check_format()
 
 
 def run(args: Arguments) -> None:
@@ -28,7 +30,7 @@ def run(args: Arguments) -> None:
     from seld_tf.reports.tables import markdown, scores_table
     from seld_tf.training import runs
 
-    trained = runs.load(args.model)
+    trained = runs.load(args.model, args.set)
     dataset = args.data and select(trained.card, args.data, None)
     if dataset and not dataset.recordings[0].labels:
         raise SeldError(f"{args.data}: expected labels for the test split, found none")
@@ -47,5 +49,8 @@ def run(args: Arguments) -> None:
     print(markdown([header, *rows]), end="", flush=True)
     if dataset:
         models = {"Keras": trained.model(), "TFLite": open_tflite(exported[-1].path)}
-        scores = {name: pooled(run_dataset(model, dataset)) for name, model in models.items()}
+        scores = {
+            name: pooled(run_dataset(model, dataset, args.check_format))
+            for name, model in models.items()
+        }
         print("\n" + scores_table(scores), end="")

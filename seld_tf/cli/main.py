@@ -41,6 +41,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (SeldError, OSError, flags.Error) as error:
         note(f"seld-tf: {' '.join(str(error).split())}")
         return 2 if isinstance(error, flags.Error) else 1
+    except ModuleNotFoundError as error:
+        note(f"seld-tf: this needs {error.name}; an edge install only runs .tflite files")
+        return 1
     except KeyboardInterrupt:
         note("seld-tf: interrupted")
         return 130

@@ -44,6 +44,12 @@ class Options:
         text = "key=value, to override a field of the config, as in model.width=0.25."
         self.add(flags.DEFINE_multi_string, "set", [], text)
 
+    def run_overrides(self) -> None:
+        text = (
+            "key=value, to change a run's decode or inference fields, as in decode.threshold=0.4."
+        )
+        self.add(flags.DEFINE_multi_string, "set", [], text)
+
     def model(self) -> None:
         self.required("model", "A run folder, a SavedModel or a .tflite file.")
 
@@ -83,19 +89,16 @@ def start_tensorflow() -> None:
     """Imports TensorFlow without its start-up chatter."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["KERAS_BACKEND"] = "tensorflow"
-    try:
-        with muted():
-            import tensorflow
+    with muted():
+        import tensorflow
 
-            tensorflow.config.list_logical_devices()
-    except ModuleNotFoundError:
-        raise flags.Error("this needs TensorFlow; without it, only .tflite files run") from None
+        tensorflow.config.list_logical_devices()
     tensorflow.get_logger().setLevel("ERROR")
 
 
-def load_model(path: str) -> Any:
+def load_model(path: str, overrides: Sequence[str] = ()) -> Any:
     from seld_tf.loading import load
 
     if Path(path).is_dir():
         start_tensorflow()
-    return load(path)
+    return load(path, overrides)

@@ -45,7 +45,7 @@ def run(args: Arguments) -> None:
     for index, (path, source) in enumerate(zip(paths, sources, strict=True)):
         events = model.predict(source, check_format=args.check_format)
         if args.format == "dcase":
-            text = challenge.format_rows(challenge.to_rows(events, model.card.classes))
+            text = challenge.format_rows(challenge.predicted_rows(events, model.card.classes))
         elif args.out or len(paths) == 1:
             text = format_events(events)
         else:

@@ -1,6 +1,12 @@
 """What a system is: a frozen, validated `Config`, read from a preset or a YAML file."""
 
-from seld_tf.config.files import DEFAULT_PRESET, load_config, parse_config, preset_names
+from seld_tf.config.files import (
+    DEFAULT_PRESET,
+    load_config,
+    override_tree,
+    parse_config,
+    preset_names,
+)
 from seld_tf.config.schema import (
     Augment,
     Baseline,
@@ -29,6 +35,7 @@ __all__ = [
     "Stage",
     "Temporal",
     "load_config",
+    "override_tree",
     "parse_config",
     "preset_names",
 ]

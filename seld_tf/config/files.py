@@ -23,22 +23,28 @@ def preset_names() -> list[str]:
     return sorted(path.stem for path in _presets().glob("*.yaml"))
 
 
-def load_config(source: PathLike = DEFAULT_PRESET, overrides: Iterable[str] = ()) -> Config:
-    """Loads a preset by name, or a YAML file.
+def load_config(
+    source: PathLike = DEFAULT_PRESET, overrides: Iterable[str] = (), strict: bool = True
+) -> Config:
+    """Loads a preset by name, or a YAML file. `override_tree` describes the other arguments."""
+    path = _find(str(source), Path())
+    tree = override_tree(_read(path, ()), overrides, strict)
+    return parse_config({"name": path.stem, **tree}, source)
 
+
+def override_tree(tree: Json, overrides: Iterable[str], strict: bool = True) -> Json:
+    """
     Args:
-        source: A preset's name or a file's path.
         overrides: `key=value` texts. The key is dotted, and `*` in it matches existing names, as in
             `stages.*.rate`. The value is YAML; `null` removes a stage or a feature.
+        strict: Whether a `*` that matches nothing is a mistake.
     """
-    path = _find(str(source), Path())
-    tree = _read(path, ())
     for override in overrides:
         key, equals, value = override.partition("=")
         if not equals:
             raise SeldError(f"--set {override}: expected key=value")
-        tree = _assign(tree, key.strip().split("."), _yaml(value, f"--set {override}"))
-    return parse_config({"name": path.stem, **tree}, source)
+        tree = _assign(tree, key.strip().split("."), _yaml(value, f"--set {override}"), strict)
+    return tree
 
 
 def parse_config(tree: Json, where: object) -> Config:
@@ -105,6 +111,8 @@ def _merge(old: Any, new: Any) -> Any:
     if not isinstance(new, dict):
         return new
     merged = dict(old) if isinstance(old, dict) else {}
+    if new.get("epochs") and "steps" not in new:
+        merged.pop("steps", None)  # an inherited length in steps would overrule it
     for key, value in new.items():
         if value is None and key in merged:
             del merged[key]
@@ -113,12 +121,15 @@ def _merge(old: Any, new: Any) -> Any:
     return merged
 
 
-def _assign(tree: Any, keys: list[str], value: Any) -> Any:
+def _assign(tree: Any, keys: list[str], value: Any, strict: bool) -> Any:
     tree = tree if isinstance(tree, dict) else {}
     key, *rest = keys
-    for name in matching(tree, key) if "*" in key else [key]:
+    names = matching(tree, key) if "*" in key else [key]
+    if strict and not names:
+        raise SeldError(f"--set: {key} matches nothing; {suggest(key, tree)}")
+    for name in names:
         if rest:
-            tree = {**tree, name: _assign(tree.get(name), rest, value)}
+            tree = {**tree, name: _assign(tree.get(name), rest, value, strict)}
         else:
             tree = _merge(tree, {name: value})
     return tree

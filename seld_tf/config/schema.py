@@ -121,7 +121,7 @@ class Features(Section):
         }
 
     def includes(self, other: "Features") -> bool:
-        """Whether records of these features serve the other's: the same, with perhaps more parts."""
+        """Whether records of these features serve the other's: alike, with perhaps more parts."""
         alike = self.model_dump(exclude={"parts"}) == other.model_dump(exclude={"parts"})
         return alike and other.parts.items() <= self.parts.items()
 
@@ -306,6 +306,10 @@ class Config(Section):
             _require(
                 features.bins % divisor == features.bins % model.bands == 0,
                 f"features.mel_bands must be a multiple of {divisor} and of model.bands",
+            )
+            _require(
+                self.window_frames % model.stride == 0,
+                "train.window_seconds must be an even number of frames",
             )
             _require(model.causal or not self.delay_frames, "lookahead_seconds needs model.causal")
             _require(

@@ -32,6 +32,13 @@ def to_rows(events: Iterable[Event], classes: Sequence[str]) -> np.ndarray:
     return rows[np.argsort(rows[:, 0], kind="stable")]
 
 
+def predicted_rows(events: Iterable[Event], classes: Sequence[str]) -> np.ndarray:
+    """`to_rows` for a model's events. Those of one class never overlap, but close ones can round
+    into the same frame, where they must not count as two sources."""
+    rows = to_rows(events, classes)
+    return rows[np.unique(rows[:, 0] * len(classes) + rows[:, 1], return_index=True)[1]]
+
+
 def to_grid(rows: np.ndarray) -> np.ndarray:
     """Integer rows on the nearest grid point. The official scorer would round down instead, and
     take +180° for +170°."""

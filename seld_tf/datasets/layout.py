@@ -1,6 +1,7 @@
 """The folder layout of TAU Spatial Sound Events 2019, which the demo's scenes share."""
 
 import re
+import zlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -32,6 +33,7 @@ TAU_TERMS = (
     "University), or follow them. Its terms allow experimental, non-commercial use only, and may "
     "bind a model trained on it."
 )
+_PIECE_BYTES = 4096
 _GROUPS = {"split": "split", "overlap": "ov", "room": "ir"}
 
 
@@ -51,11 +53,23 @@ class Recording:
     audio: dict[str, Path]
     labels: Path | None
 
-    def fingerprint(self) -> str:
-        """Changes when one of its files does."""
-        files = [path.stat() for path in self.audio.values()]
+    def fingerprint(self) -> dict[str, str]:
+        """Of the `labels` and of each format. They follow the content, so a copy has the same."""
         labels = self.labels and self.labels.read_bytes().hex()
-        return digest([self.name, [(file.st_size, file.st_mtime_ns) for file in files], labels])
+        samples = {format_: _sample(path) for format_, path in self.audio.items()}
+        return {
+            key: digest([self.name, value]) for key, value in (samples | {"labels": labels}).items()
+        }
+
+
+def _sample(path: Path) -> list[object]:
+    """The size, and a few pieces from end to end: reading it all would take as long as a build."""
+    size, pieces = path.stat().st_size, []
+    with path.open("rb") as file:
+        for share in (0, 0.25, 0.5, 0.75, 1):
+            file.seek(int(max(0, size - _PIECE_BYTES) * share))
+            pieces.append(zlib.crc32(file.read(_PIECE_BYTES)))
+    return [size, pieces]
 
 
 @dataclass(frozen=True)
@@ -65,8 +79,15 @@ class Dataset:
     classes: tuple[str, ...]
     recordings: tuple[Recording, ...]
 
-    def fingerprint(self) -> str:
-        return digest([recording.fingerprint() for recording in self.recordings])
+    def fingerprints(self) -> dict[str, dict[str, str]]:
+        """For each split, the fingerprints of its labels and of each format."""
+        splits: dict[str, list[dict[str, str]]] = {}
+        for recording in self.recordings:
+            splits.setdefault(str(recording.split), []).append(recording.fingerprint())
+        return {
+            split: {key: digest([each[key] for each in parts]) for key in parts[0]}
+            for split, parts in splits.items()
+        }
 
     def only(self, splits: Collection[int]) -> "Dataset":
         return replace(self, recordings=tuple(r for r in self.recordings if r.split in splits))

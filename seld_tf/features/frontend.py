@@ -24,8 +24,8 @@ _SLICES = {"active": slice(0, 3), "reactive": slice(3, 6)}
 
 @layers.register
 class FrontEnd(layers.FeatureLayer):
-    """Maps `(batch, samples, channels)` to a dict of unnormalised `(batch, frames, bins, channels)`,
-    one for each of the config's parts. With both formats, the channels are FOA then MIC."""
+    """Maps `(batch, samples, channels)` to a dict with each of the config's parts, unnormalised,
+    as `(batch, frames, bins, channels)`. With both formats, the channels are FOA then MIC."""
 
     def __init__(
         self, features: Features | dict[str, Any], portable: bool = False, **kwargs: Any
@@ -51,8 +51,8 @@ class FrontEnd(layers.FeatureLayer):
 
 @layers.register
 class Standardize(layers.FeatureLayer):
-    """Joins the parts into `(..., frames, bins, channels)`, with zero mean and unit variance in each
-    bin and channel. `soundfield` passes unchanged: the compact models adapt to level themselves."""
+    """Joins the parts into `(..., frames, bins, channels)`, with zero mean and unit variance in
+    each bin and channel. `soundfield` passes unchanged: compact models adapt to level."""
 
     def __init__(self, features: Features | dict[str, Any], **kwargs: Any) -> None:
         super().__init__(features, **{**kwargs, "autocast": False})

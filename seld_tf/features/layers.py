@@ -184,6 +184,6 @@ class MagnitudePhase(Spectral):
 
     def planes(self, stft: Stft) -> Tensor:
         phase = ops.arctan2(stft.imag, stft.real + _TINY)
-        # The Nyquist bin and a reflected first frame are real. Rounding must not pick -π or π there.
+        # The Nyquist bin and a reflected first frame are real. Rounding must not pick -π or π.
         phase = ops.where(phase < 0.01 - np.pi, phase + 2 * np.pi, phase)
         return stft.ordered(ops.concatenate([ops.sqrt(_power(stft)), phase]))[..., 1:]

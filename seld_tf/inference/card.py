@@ -19,7 +19,8 @@ class Card:
         fingerprint: Identifies the weights; a run and its exports share it.
         formats: The audio's formats, four channels each, in order.
         streams: Whether the model is causal, so that its TFLite file can run live.
-        trained_on: The dataset's name and terms, the fold, and the splits that training used.
+        trained_on: The dataset's name and terms, the fold, the splits that training used, and
+            under `labels` the fingerprint of each split that it `trained` or `validated` on.
         configs: The effective config of each network.
     """
 

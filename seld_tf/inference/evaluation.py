@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 
-import numpy as np
-
 from seld_tf import audio, storage
 from seld_tf.console import note, progress
 from seld_tf.datasets import Dataset, challenge, get_fold, open_dataset
@@ -26,12 +24,13 @@ def select(card: Card, data: PathLike, fold: int | None, split: str = "test") ->
     dataset = open_dataset(data, card.formats).only([number])
     if not dataset.recordings:
         raise SeldError(f"{data}: expected recordings of split {number}, found none")
+    use = card.trained_on["labels"].get(dataset.fingerprints()[str(number)]["labels"])
+    if use == "trained" or (use and split == "test"):
+        raise SeldError(
+            f"{data}: expected unseen recordings, found that the model was {use} on split "
+            f"{number}; its test split is that of fold {card.trained_on['fold']}"
+        )
     if number in card.trained_on["splits"]:
-        if dataset.name == card.trained_on["dataset"]:
-            raise SeldError(
-                f"{data}: expected unseen recordings, found that the model was trained on split "
-                f"{number}; its test split is that of fold {card.trained_on['fold']}"
-            )
         note(f"The model was trained on split {number} of {card.trained_on['dataset']}.")
     if dataset.classes != card.classes:
         raise SeldError(
@@ -56,13 +55,13 @@ def pooled(results: Iterable[Result]) -> Scores:
 
 def compare(
     name: str,
-    rows: np.ndarray,
+    events: Sequence[Event],
     reference: Sequence[Event] | None,
     classes: Sequence[str],
     seconds: float,
 ) -> Result:
-    """Scores unrounded rows as they are written to a challenge file."""
-    counts = None
+    """Scores predicted events as they are written to a challenge file."""
+    rows, counts = challenge.predicted_rows(events, classes), None
     if reference is not None:
         truth = challenge.to_rows(reference, classes)
         counts = count(truth, challenge.to_grid(rows), len(classes), rows, seconds)
@@ -76,8 +75,8 @@ def run_dataset(model: Model, dataset: Dataset, check_format: bool = True) -> It
     jobs = list(zip(dataset.recordings, references, headers, strict=True))
     for recording, reference, header in progress(jobs, desc="evaluate", unit="file"):
         events = model.predict(recording.audio, check_format=check_format)
-        rows, seconds = challenge.to_rows(events, dataset.classes), header.samples / header.rate
-        yield compare(recording.name, rows, reference, dataset.classes, seconds)
+        seconds = header.samples / header.rate
+        yield compare(recording.name, events, reference, dataset.classes, seconds)
 
 
 def evaluate(
@@ -86,7 +85,7 @@ def evaluate(
     """Runs the model over the dataset into `out`, as `write_results` says."""
     job = {"model": model.card.fingerprint, "runtime": model.runtime_name}
     results = run_dataset(model, dataset, check_format)
-    return write_results(results, out, job | {"data": dataset.fingerprint()})
+    return write_results(results, out, job | {"data": dataset.fingerprints()})
 
 
 def write_results(results: Iterable[Result], out: PathLike, job: Json) -> dict[str, Counts]:

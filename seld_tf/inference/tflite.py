@@ -24,7 +24,7 @@ def read_card(path: PathLike) -> Card:
             return Card.from_json(json.loads(archive.read(CARD_FILE)), path)
     except (zipfile.BadZipFile, KeyError):
         raise SeldError(
-            f"{path}: expected a whole .tflite file from `seld-tf export`, found no model card in it"
+            f"{path}: expected a whole .tflite file from `seld-tf export`, found no card in it"
         ) from None
 
 

@@ -1,4 +1,4 @@
-"""The 2019 challenge's baseline network, with the quirks that its published scores depend on."""
+"""The 2019 challenge's baseline network."""
 
 import math
 
@@ -20,7 +20,7 @@ def build_baseline(features: Tensor, model: Baseline, classes: int) -> dict[str,
     x, units = features, model.scaled(model.units)
     for index, pool in enumerate(model.frequency_pools):
         x = layers.Conv2D(model.scaled(model.filters), 3, padding="same", name=f"conv_{index}")(x)
-        # The original normalises each frequency, not each filter. That is quickest as the last axis.
+        # The original normalises each frequency, not each filter. The last axis is quickest.
         x = layers.BatchNormalization(name=f"conv_{index}_norm")(ops.swapaxes(x, 2, 3))
         x = layers.ReLU()(layers.MaxPooling2D((1, pool))(ops.swapaxes(x, 2, 3)))
     x = layers.Reshape((-1, math.prod(x.shape[2:])))(x)

@@ -37,8 +37,8 @@ class BinStatistics(layers.Layer):
 
 @register
 class Cues(layers.Layer):
-    """What the network sees, `(batch, frames, bins, 5)`: both log powers above the recent level, the
-    bin's power above its own recent mean, its coherence, and how steady its direction is.
+    """What the network sees, `(batch, frames, bins, 5)`: both log powers above the recent level,
+    the bin's power above its own recent mean, its coherence, and how steady its direction is.
 
     Takes the three `BinStatistics`, the running mean of the logs and of `heard` side by side, and
     the vectors of the frames before.

@@ -10,7 +10,7 @@ from keras import ops
 from seld_tf.config import Compact, Config
 from seld_tf.features import FrontEnd, Standardize
 from seld_tf.features.stft import Tensor
-from seld_tf.geometry import CHANNELS, FORMATS, cartesian, to_angles
+from seld_tf.geometry import CHANNELS, FORMATS, Format, cartesian, to_angles
 from seld_tf.models.compact import build_compact
 from seld_tf.models.context import Context
 
@@ -23,6 +23,10 @@ class Member:
     standardize: Standardize
     network: keras.Model
     localises: bool = True
+
+
+def formats_of(members: Sequence[Member]) -> tuple[Format, ...]:
+    return tuple(f for f in FORMATS if any(f in m.config.features.formats for m in members))
 
 
 def readout(outputs: Sequence[dict[str, Tensor]], localises: Sequence[bool]) -> dict[str, Tensor]:
@@ -47,7 +51,7 @@ class System(keras.Model):
     def __init__(self, members: Sequence[Member], portable: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         configs = [member.config.features for member in members]
-        self.formats = tuple(f for f in FORMATS if any(f in config.formats for config in configs))
+        self.formats = formats_of(members)
         self.localises = tuple(member.localises for member in members)
         self.front_ends = [FrontEnd(config, portable) for config in configs]
         self.scalers = [member.standardize for member in members]

@@ -66,7 +66,7 @@ class Row:
 
 
 def comparison(rows: Sequence[Row]) -> tuple[str, str]:
-    """Markdown and CSV of pooled scores with 95% jackknife intervals, beside the papers' figures."""
+    """Markdown and CSV of pooled scores with 95% jackknife intervals, beside the papers'."""
     table = [
         [
             "System",

@@ -27,12 +27,11 @@ def save(path: Path, state: Json, groups: Mapping[str, Sequence[np.ndarray]]) ->
         f"{name}/{i}": value for name, group in groups.items() for i, value in enumerate(group)
     }
     header = json.dumps({"state": state, "sizes": {name: len(g) for name, g in groups.items()}})
-    with storage.replacing(path) as temporary:
-        np.savez(temporary, allow_pickle=False, header=header, **arrays)
+    storage.write_arrays(path, {"header": header, **arrays})
 
 
 def load(path: Path) -> tuple[Json, Arrays]:
-    with np.load(path) as file:
+    with storage.open_arrays(path) as file:
         header = json.loads(str(file["header"]))
         sizes = header["sizes"].items()
         return header["state"], {name: [file[f"{name}/{i}"] for i in range(n)] for name, n in sizes}

@@ -1,4 +1,4 @@
-"""Predicts from records instead of audio, which spares validation and cross-validation the front end."""
+"""Predicts from records instead of audio, which spares (cross-)validation the front end."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,7 +8,6 @@ import numpy as np
 import tensorflow as tf
 
 from seld_tf.console import progress
-from seld_tf.datasets import challenge
 from seld_tf.inference.chunker import Frames, run_windows
 from seld_tf.inference.decoder import decode
 from seld_tf.inference.evaluation import Result, compare, pooled
@@ -16,7 +15,7 @@ from seld_tf.metrics.counts import Scores
 from seld_tf.models import Member
 from seld_tf.models.system import readout
 from seld_tf.records import Records, Shard
-from seld_tf.training import runs
+from seld_tf.training import cards
 
 
 class Replay:
@@ -24,7 +23,7 @@ class Replay:
 
     def __init__(self, members: Sequence[Member], source: Records) -> None:
         self._config, self._source = members[0].config, source
-        self._windowing = replace(runs.windowing(members, len(source.classes)), hop=1)
+        self._windowing = replace(cards.windowing(members, len(source.classes)), hop=1)
         shapes = source.features.shapes
         sizes = [bins * channels for bins, channels in shapes.values()]
 
@@ -54,11 +53,10 @@ class Replay:
                 )
 
         frames = run_windows(blocks(), self._windowing, self._window)
-        decoder = decode(frames, classes, hop, runs.thresholds(self._config))
+        decoder = decode(frames, classes, hop, cards.thresholds(self._config))
         decoder.finish(shard.frames * hop)
         reference = self._source.events(labels) if shard.labelled else None
-        rows = challenge.to_rows(decoder.events, classes)
-        return compare(shard.name, rows, reference, classes, shard.frames * hop)
+        return compare(shard.name, decoder.events, reference, classes, shard.frames * hop)
 
     def _window(self, rows: np.ndarray) -> Frames:
         return {key: values.numpy() for key, values in self._run(rows).items()}

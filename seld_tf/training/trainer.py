@@ -20,7 +20,7 @@ from seld_tf.pipeline import Pipeline
 from seld_tf.records import Records
 from seld_tf.stages import Progress
 from seld_tf.storage import Json, PathLike
-from seld_tf.training import checkpoint, runs
+from seld_tf.training import cards, checkpoint, runs
 from seld_tf.training.monitor import Monitor, StageLog
 from seld_tf.training.replay import Replay
 
@@ -50,12 +50,14 @@ def train(
     if minutes is not None and not 0 < minutes < math.inf:
         raise SeldError(f"expected minutes above 0, found {minutes}")
     source = Records(records, config.features)
+    splits = get_fold(fold)
+    fingerprints = source.fingerprints([*splits.train, splits.validation])
     job = {
         "config": config.model_dump(mode="json"),
         "stage order": list(config.stages),
         "fold": fold,
         "minutes": minutes,
-        "records": source.fingerprint,
+        "records": fingerprints,
     }
     with storage.claim(out, runs.KIND, job) as output:
         if output.finished:
@@ -86,11 +88,16 @@ class _Trainer:
     ) -> None:
         self._config, self._source, self._output, self._cache = config, source, output, cache
         splits = get_fold(fold).training_splits(config.train.validation)
+        self._data = source.fingerprints([*splits, get_fold(fold).validation])
         self._trained_on = {
             "dataset": source.dataset,
             "terms": source.terms,
             "fold": fold,
             "splits": splits,
+            "labels": {
+                prints["labels"]: "trained" if int(split) in splits else "validated"
+                for split, prints in self._data.items()
+            },
         }
         self._pipeline = Pipeline(source, config, splits)
         self._network = build_network(config, len(source.classes))
@@ -123,7 +130,7 @@ class _Trainer:
                 progress.seconds = left * progress.steps / sum(p.steps for p in plan[index:])
             self._run_stage(progress, state.pop("current", None), arrays)
             self._save(None, {})
-        card = runs.describe([self._member], self._source.classes, self._trained_on)
+        card = cards.describe([self._member], self._source.classes, self._trained_on)
         runs.save(self._output, runs.Run(card, [self._member]), {"stages": self._finished})
 
     def _run_stage(
@@ -189,9 +196,11 @@ class _Trainer:
 
     def _key(self, progress: Progress, variables: list[keras.Variable]) -> str:
         """Names all that decides a stage's result: data, settings, blocks and starting weights."""
-        tree = self._config.model_dump(mode="json", exclude={"name", "stages"})
+        # Decoding and windows matter only where validation scores pick the weights.
+        unused = set() if self._validator else {"decode", "inference"}
+        tree = self._config.model_dump(mode="json", exclude={"name", "stages", *unused})
         if isinstance(self._config.model, Crnn) and not progress.stage.doa_weight:
             del tree["model"]["doa"]
-        start = runs.fingerprint(checkpoint.values_of(variables))
+        start = cards.fingerprint(checkpoint.values_of(variables))
         stage = progress.name, progress.stage.model_dump(mode="json")
-        return storage.digest([tree, stage, self._source.fingerprint, self._trained_on, start])
+        return storage.digest([tree, stage, self._data, self._trained_on["splits"], start])

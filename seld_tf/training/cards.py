@@ -1,0 +1,69 @@
+"""Derives a model's card from its trained networks."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from seld_tf import storage
+from seld_tf.config import Config
+from seld_tf.inference import Card
+from seld_tf.inference.chunker import Windowing
+from seld_tf.inference.decoder import Thresholds
+from seld_tf.models import Member
+from seld_tf.models.system import build_stream, formats_of
+from seld_tf.storage import Json
+
+
+def windowing(members: Sequence[Member], classes: int) -> Windowing:
+    """The first member's windows, rounded up to whole steps of every member."""
+    config = members[0].config
+    features, settings = config.features, config.inference
+    stride = math.lcm(*(member.config.model.stride for member in members))
+    before = features.frames(settings.margin_before_seconds)
+    after = features.frames(settings.margin_after_seconds)
+    if config.causal:  # with all the history that it uses, windows give exactly the live results
+        before = max(build_stream(member, classes)[1] for member in members)
+        after = config.delay_frames
+    before, after, frames = (
+        stride * math.ceil(count / stride)
+        for count in (before, after, features.frames(settings.window_seconds))
+    )
+    frames = max(frames, 2 * (before + after), stride)
+    return Windowing(
+        features.hop, frames, before, after, stride, config.delay_frames, features.edge
+    )
+
+
+def thresholds(config: Config) -> Thresholds:
+    decode, frames = config.decode, config.features.frames
+    release = decode.release or decode.threshold
+    return Thresholds(
+        decode.threshold, release, frames(decode.gap_seconds), frames(decode.shortest_seconds)
+    )
+
+
+def fingerprint(arrays: Sequence[np.ndarray]) -> str:
+    hashed = hashlib.sha256()
+    for values in arrays:
+        hashed.update(np.asarray(values).tobytes())
+    return hashed.hexdigest()[:20]
+
+
+def describe(members: Sequence[Member], classes: Sequence[str], trained_on: Json) -> Card:
+    configs = [member.config for member in members]
+    weights = [fingerprint(member.network.get_weights()) for member in members]
+    trees = tuple(config.model_dump(mode="json") for config in configs)
+    return Card(
+        name=" + ".join(config.name for config in configs),
+        fingerprint=storage.digest([weights, trees, [member.localises for member in members]]),
+        classes=tuple(classes),
+        formats=formats_of(members),
+        sample_rate=configs[0].features.sample_rate,
+        windowing=windowing(members, len(classes)),
+        thresholds=thresholds(configs[0]),
+        streams=len(members) == 1 and configs[0].causal,
+        trained_on=trained_on,
+        configs=trees,
+    )
