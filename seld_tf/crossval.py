@@ -45,7 +45,7 @@ def cross_validate(
     )
     studies = [
         _Study(names, data, Path(out), overrides, seed, minutes, check_format)
-        for seed in seeds or [None]
+        for seed in list(seeds) or (None,)
     ]
     with storage.claim(out, "crossval", {}) as output:
         output.finish({})

@@ -148,7 +148,7 @@ class Records:
         frames = sum(shard.frames for shard in self.shards(splits))
         with storage.open_arrays(self.folder / STATISTICS) as sums:
             return {
-                part: sum(sums[f"{split}/{part}"] for split in splits) / frames
+                part: np.sum([sums[f"{split}/{part}"] for split in splits], axis=0) / frames
                 for part in self.features.shapes
             }
 

@@ -114,7 +114,8 @@ def _joined(parts: Sequence[Path]) -> Iterator[bytes]:
         with part.open("rb") as file:
             if part != parts[0] or file.read(4) not in _SPLIT_MARKERS:
                 file.seek(0)
-            yield from iter(lambda file=file: file.read(_BLOCK), b"")
+            while block := file.read(_BLOCK):
+                yield block
 
 
 def _unpack(parts: Sequence[Path], folder: Path) -> None:

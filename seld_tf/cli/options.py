@@ -79,7 +79,7 @@ class Options:
             if name in self._required:
                 text += " Required."
             elif flag.default not in (None, []) and not flag.boolean:
-                text += f" Default: {flag.default_as_str.strip(chr(39))}."
+                text += f" Default: {flag.default}."
             first = f"  --{name:14} "
             lines.append(textwrap.fill(text, 100, initial_indent=first, subsequent_indent=" " * 19))
         return "\n".join(lines)

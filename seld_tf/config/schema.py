@@ -43,12 +43,12 @@ class Features(Section):
     """The front end. `parts` names each kind of feature and the format that it comes from."""
 
     parts: dict[Part, Format] = Field(min_length=1)
-    sample_rate: int = Field(32000, ge=8000, le=192000)
-    hop_seconds: float = Field(0.01, ge=0.001, le=0.5)
-    window_seconds: float = Field(0.032, ge=0.002, le=0.5)
-    fft_size: int | None = Field(None, ge=16, le=32768)
-    gcc_window_seconds: float = Field(0.064, ge=0.002, le=0.5)
-    mel_bands: int = Field(96, ge=2, le=512, multiple_of=2)
+    sample_rate: int = Field(default=32000, ge=8000, le=192000)
+    hop_seconds: float = Field(default=0.01, ge=0.001, le=0.5)
+    window_seconds: float = Field(default=0.032, ge=0.002, le=0.5)
+    fft_size: int | None = Field(default=None, ge=16, le=32768)
+    gcc_window_seconds: float = Field(default=0.064, ge=0.002, le=0.5)
+    mel_bands: int = Field(default=96, ge=2, le=512, multiple_of=2)
     mel_min_hz: NonNegativeFloat = 50
     mel_max_hz: PositiveFloat = 16000
     unit_intensity: bool = True
@@ -130,7 +130,7 @@ class Features(Section):
 
 
 class Network(Section):
-    width: float = Field(1.0, gt=0, le=8)
+    width: float = Field(default=1.0, gt=0, le=8)
 
     def scaled(self, units: int) -> int:
         return max(2, round(units * self.width))
@@ -143,7 +143,7 @@ class Temporal(Section):
     units: PositiveInt = 256
     layers: PositiveInt = 1
     dilations: Counts = (1, 2, 4, 8, 16, 32)
-    dropout: float = Field(0.1, ge=0, lt=1)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
 
 
 class Crnn(Network):
@@ -183,13 +183,13 @@ class Compact(Network):
     filters: Annotated[tuple[PositiveInt, ...], Field(min_length=2)] = (32, 48, 64, 96)
     units: PositiveInt = 128
     dilations: Counts = (1, 2, 4, 8, 16, 1)
-    dropout: float = Field(0.1, ge=0, lt=1)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
     bands: PositiveInt = 8
-    level_seconds: float = Field(2.0, ge=0.1, le=30)
-    pool_seconds: float = Field(0.2, ge=0.02, le=5)
+    level_seconds: float = Field(default=2.0, ge=0.1, le=30)
+    pool_seconds: float = Field(default=0.2, ge=0.02, le=5)
     direction_max_hz: PositiveFloat = 9000
     causal: bool = False
-    lookahead_seconds: float = Field(0, ge=0, le=1)
+    lookahead_seconds: float = Field(default=0, ge=0, le=1)
 
     @property
     def stride(self) -> int:
@@ -209,8 +209,8 @@ class Decay(Section):
 
     kind: Literal["none", "linear", "steps"] = "none"
     warmup: Share = 0
-    start: float = Field(0, ge=0, lt=1)
-    every: float = Field(0.04, gt=0, le=1)
+    start: float = Field(default=0, ge=0, lt=1)
+    every: float = Field(default=0.04, gt=0, le=1)
     factor: Share = 0.9
 
 
@@ -243,8 +243,8 @@ class Stage(Section):
 class Augment(Section):
     """Random changes to `soundfield` features. Zero turns one off."""
 
-    time_stretch: float = Field(0, ge=0, le=0.5)
-    mel_warp: float = Field(0, ge=0, le=0.5)
+    time_stretch: float = Field(default=0, ge=0, le=0.5)
+    mel_warp: float = Field(default=0, ge=0, le=0.5)
     mel_shift_bands: NonNegativeFloat = 0
     equaliser_db: NonNegativeFloat = 0
     scene_mix: Share = 0
@@ -252,17 +252,17 @@ class Augment(Section):
 
 
 class Training(Section):
-    window_seconds: float = Field(2.0, gt=0, le=600)
+    window_seconds: float = Field(default=2.0, gt=0, le=600)
     hop_seconds: PositiveFloat = 0.5
     batch_size: PositiveInt = 32
     validation: Literal["merged", "held_out"] = "merged"
-    seed: NonNegativeInt = Field(0, lt=2**31)
+    seed: NonNegativeInt = Field(default=0, lt=2**31)
 
 
 class Inference(Section):
     """Long audio is run in windows; the margins of each give context and are dropped."""
 
-    window_seconds: float = Field(11.2, gt=0, le=600)
+    window_seconds: float = Field(default=11.2, gt=0, le=600)
     margin_before_seconds: NonNegativeFloat = 0.48
     margin_after_seconds: NonNegativeFloat = 0.48
 
@@ -270,8 +270,8 @@ class Inference(Section):
 class Decoding(Section):
     """An event starts above `threshold`, and goes on while above `release` or through a gap."""
 
-    threshold: float = Field(0.5, gt=0, lt=1)
-    release: float | None = Field(None, gt=0, lt=1)
+    threshold: float = Field(default=0.5, gt=0, lt=1)
+    release: float | None = Field(default=None, gt=0, lt=1)
     gap_seconds: NonNegativeFloat = 0
     shortest_seconds: NonNegativeFloat = 0
 

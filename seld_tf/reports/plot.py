@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps, rc_context
@@ -19,8 +20,8 @@ from seld_tf.storage import PathLike
 _COLUMNS = 2000
 _FFT = 512
 _FORMATS = ("png", "svg", "pdf", "jpg", "jpeg")
-_REFERENCE = {"linewidth": 9, "alpha": 0.3, "solid_capstyle": "butt"}
-_PREDICTED = {"linewidth": 2.2, "alpha": 1.0, "solid_capstyle": "butt"}
+_REFERENCE: dict[str, Any] = {"linewidth": 9, "alpha": 0.3, "solid_capstyle": "butt"}
+_PREDICTED: dict[str, Any] = {"linewidth": 2.2, "alpha": 1.0, "solid_capstyle": "butt"}
 
 
 def save_plot(

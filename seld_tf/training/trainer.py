@@ -24,7 +24,7 @@ from seld_tf.training import cards, checkpoint, runs
 from seld_tf.training.monitor import Monitor, StageLog
 from seld_tf.training.replay import Replay
 
-_SAVING_SECONDS = 2
+_SAVING_SECONDS = 4  # to save the run and exit
 _CHECKPOINT = "checkpoint.npz"
 _TENSORBOARD = "tensorboard"
 
