@@ -11,13 +11,15 @@ import numpy as np
 import pytest
 import soundfile
 from ai_edge_litert.interpreter import Interpreter
-from helpers import angle, assert_same_events, assert_same_frames, snapshot
+from helpers import angle, assert_same_events, assert_same_frames, snapshot, tiny_config
 
 import seld_tf
 from seld_tf.events import read_events
 from seld_tf.exporters import export as exporting
 from seld_tf.inference import Stream
 from seld_tf.inference.model import join_frames
+from seld_tf.training import runs
+from seld_tf.training.trainer import train
 from tfrecords_builder import sounds
 from tfrecords_builder.rooms import ARRAYS, Room
 from tfrecords_builder.scenes import Scene, Source, render
@@ -202,3 +204,12 @@ def test_a_threshold_changes_without_training_again(trained, lite, scene):
     for model, override in ((trained, "model.width=1"), (lite, "decode.threshold=0.1")):
         with pytest.raises(seld_tf.SeldError, match="run"):
             seld_tf.load(model, [override])
+
+
+def test_quantising_leaves_the_pooling_of_directions_in_float(records_for, tmp_path):
+    config = tiny_config(
+        "compact_foa", "model={pool_seconds: 0.5, filters: [32, 48], dilations: [1]}"
+    )
+    run = runs.load(train(config, records_for(config), tmp_path / "run"))
+    _, quantised = exporting.export(run, tmp_path / "export", quantize=True)
+    assert quantised.direction_difference < 0.01  # no weight here is large enough to be quantised

@@ -117,8 +117,10 @@ class Smooth(layers.Layer):
 
     def call(self, x: Tensor) -> Tensor:
         batch, width = ops.shape(x)[0], x.shape[-1]
-        kernel = np.tile(np.array(self.window, "float32")[:, None, None], (1, width, 1))
-        x = ops.reshape(ops.depthwise_conv(x, kernel, padding="valid"), (-1, 3))
+        # One small kernel for all columns. The TFLite converter would quantise a large one, and
+        # with it these sums, whose sizes span many orders of magnitude.
+        kernel = np.array(self.window, "float32").reshape(-1, 1, 1, 1)
+        x = ops.reshape(ops.conv(x[..., None], kernel, padding="valid"), (-1, 3))
         return ops.reshape(x * ops.rsqrt(_dot(x, x) + 1e-12)[:, None], (batch, -1, width))
 
     def compute_output_shape(self, shape: tuple[Any, ...]) -> tuple[Any, ...]:
