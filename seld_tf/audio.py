@@ -40,7 +40,8 @@ class Header:
 def open_file(path: PathLike, channels: int) -> soundfile.SoundFile:
     """Opens a sound file that is whole and has this many channels."""
     if not Path(path).is_file():
-        raise SeldError(f"{path}: expected an audio file, found no such file")
+        found = "a folder or a pipe" if Path(path).exists() else "no such file"
+        raise SeldError(f"{path}: expected an audio file, found {found}")
     try:
         file = soundfile.SoundFile(os.fsencode(path))
     except (soundfile.SoundFileError, TypeError) as error:
@@ -180,6 +181,8 @@ def blocks(
         raw = file_blocks(source, channels)
     else:
         array = np.atleast_1d(source)
+        if array.dtype.kind not in "fiu":
+            raise SeldError(f"audio: expected a path or an array of samples, found {source!r:.40}")
         if sample_rate is None:
             raise SeldError("audio array: expected its sample_rate, found none")
         if array.shape[1:] != (channels,):

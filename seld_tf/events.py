@@ -25,6 +25,8 @@ _COLUMNS = {
     "elevation": ("elevation", "ele"),
     "confidence": ("confidence",),
 }
+# Punctuation, and our own units. With any other unit, such as ms or rad, a heading is not known.
+_IGNORED = r"[(\[](?:s|sec|seconds|deg|degrees)[)\]]|[^a-z]"
 _REQUIRED = tuple(_COLUMNS)[:5]
 _RANGES = {
     "onset": (0, MAX_SECONDS),
@@ -72,7 +74,7 @@ def read_events(path: PathLike, classes: Sequence[str] | None = None) -> list[Ev
     lines = delimited.read_lines(Path(path))
     start, separator, header = _find_header(lines, path)
     spellings = {name.casefold(): name for name in classes or ()} | {n: n for n in classes or ()}
-    events = []
+    events, recordings = [], set()
     for index, line in enumerate(lines[start + 1 :], start + 2):
         cells = delimited.split(line, separator)
         if (
@@ -85,6 +87,9 @@ def read_events(path: PathLike, classes: Sequence[str] | None = None) -> list[Ev
         if len(cells) > len(header):
             raise SeldError(f"{where}: expected {len(header)} columns, found {len(cells)}")
         row = dict(zip(header, cells, strict=False))
+        recordings.add(row.get("recording"))
+        if len(recordings) > 1:
+            raise SeldError(f"{where}: expected the events of one recording, found a second")
         label = delimited.from_text(row.get("class", ""))
         if not label:
             raise SeldError(f"{where}: expected a class, found an empty cell")
@@ -97,7 +102,7 @@ def read_events(path: PathLike, classes: Sequence[str] | None = None) -> list[Ev
 
 
 def _column_names(cells: list[str]) -> list[str]:
-    words = [re.sub(r"\(.*\)|\[.*\]|[^a-z]", "", cell.lower()) for cell in cells]
+    words = [re.sub(_IGNORED, "", cell.lower()) for cell in cells]
     return [next((k for k, names in _COLUMNS.items() if word in names), word) for word in words]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from seld_tf.audio import UNKNOWN_SIZES, check_layout
 from seld_tf.errors import SeldError
 
-_NAME = "standard input"
+_NAME = "audio stream"
 _WIDTHS = {"s16": 2, "s24": 3, "s32": 4, "f32": 4}
 _WAV_ENCODINGS = {(1, 16): "s16", (1, 24): "s24", (1, 32): "s32", (3, 32): "f32"}
 _OTHER_CONTAINERS = (b"fLaC", b"OggS", b"FORM", b"RF64", b"riff", b"caff", b".snd", b"RIFX")

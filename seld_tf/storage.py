@@ -109,7 +109,8 @@ def read_manifest(folder: Path, kind: str) -> Json:
     if (folder / UNFINISHED).is_dir():
         found = "unfinished work; repeat the command that began it"
     else:
-        found = f"no {MANIFEST}" if folder.exists() else "no such folder"
+        found = "a file" if folder.is_file() else f"no {MANIFEST}"
+        found = found if folder.exists() else "no such folder"
     raise SeldError(f"{folder}: expected seld-tf {kind}, found {found}")
 
 

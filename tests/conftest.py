@@ -95,3 +95,11 @@ def refused(cli):
         return lines[0]
 
     return run
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keeps the tests that share the trained run on one worker, so that it is trained once."""
+    for item in items:
+        if {"trained", "server"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group("trained"))

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
+from helpers import tiny_config
 from matplotlib.image import imread
 
 from seld_tf import Event
@@ -65,6 +67,25 @@ def test_every_command_in_the_docs_parses():
         options = Options()
         main._module(name).define(options)
         assert options.parse(arguments)
+
+
+def test_the_python_in_the_docs_runs(exported, scene, records_for, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    records = records_for(tiny_config("compact_foa"))
+    for name, target in {
+        "export": exported,
+        "DIR": exported,
+        "RECORDS": records,
+        "recording.wav": scene,
+    }.items():
+        Path(name).symlink_to(target)
+    scope = {"blocks": soundfile.blocks(scene, 4800)}
+    for page in ("python.md", "edge.md"):
+        for code in re.findall(
+            r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL
+        ):
+            exec(code, scope)
+    assert scope["progress"].step == 10 and "onset" in capsys.readouterr().out
 
 
 def test_the_picture_puts_events_where_they_are(scene, tmp_path):

@@ -49,6 +49,8 @@ def test_label_files_as_people_save_them(text, read):
         ("", "found an empty file"),
         (CLEAN.split("\n", 1)[1], "expected a header"),
         (CLEAN.replace("cough", "couhg"), "line 3: unknown class 'couhg'; did you mean cough"),
+        (CLEAN.replace("azi", "azi (rad)"), "expected a header"),
+        (CLEAN.replace("dist", "recording"), "events of one recording"),
         (CLEAN.replace("3.25", "2"), "offset after the onset"),
         (CLEAN.replace("-10", "170"), "elevation from -90 to 90"),
         (CLEAN.replace("2.5", "nan"), "expected onset"),

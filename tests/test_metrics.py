@@ -140,6 +140,8 @@ def test_output_files_as_people_save_them(text, tmp_path):
         ("0.5,1,0,0", "whole frame"),
         ("3,1,0,0,0", "5 columns"),
         ("3,1,nan,0", "finite"),
+        ("n/a,1,0,0\n4,1,0,0", "n/a"),
+        ("3,1,0,0\n#REF!,1,0,0", "#REF!"),
         ("3,1,0,0\n4,1,0", "number of columns"),
         ("frame,class,elevation,azimuth\n3,1,0,0", "frame, class, azimuth, elevation"),
         ("class,onset,offset,azimuth,elevation\nknock,1,2,0,0", "frame, class"),

@@ -126,6 +126,9 @@ def test_what_predict_refuses(lite, trained, scene, data, tmp_path, refused):
         assert (
             f"{sound}: " in (line := refused("predict", "--model", lite, sound)) and message in line
         )
+    batch = ["predict", "--model", lite, "--out", tmp_path / "out", scene, tmp_path / "stereo.wav"]
+    assert "stereo.wav" in refused(*batch) and not (tmp_path / "out").exists()
+    assert ".tflite file" in refused("stream", "--model", trained, scene)
     assert "whole .tflite" in refused("predict", "--model", tmp_path / "cut.tflite", scene)
     assert "found simulation" in refused("predict", "--model", data, scene)
     run = shutil.copytree(trained, tmp_path / "run")
@@ -213,3 +216,10 @@ def test_quantising_leaves_the_pooling_of_directions_in_float(records_for, tmp_p
     run = runs.load(train(config, records_for(config), tmp_path / "run"))
     _, quantised = exporting.export(run, tmp_path / "export", quantize=True)
     assert quantised.direction_difference < 0.01  # no weight here is large enough to be quantised
+
+
+def test_a_raw_file_streams_and_a_low_rate_is_pointed_out(lite, scene, tmp_path, cli):
+    soundfile.read(scene, dtype="int16")[0].tofile(tmp_path / "a.raw")
+    raw = ["stream", "--model", lite, tmp_path / "a.raw", "--rate"]
+    assert cli(*raw, 48000) == cli("stream", "--model", lite, scene)
+    assert "lacks frequencies" in cli(*raw, 16000)[2]

@@ -1,6 +1,7 @@
 import csv
 import json
 import shutil
+import signal
 import time
 
 import numpy as np
@@ -55,12 +56,13 @@ def test_an_interrupted_run_ends_with_the_same_weights(records_for, tmp_path, mo
     config = tiny_config("compact_foa", SHALLOW, *TWO_STAGES)
     records = records_for(config)
     expected = weights(train(config, records, tmp_path / "whole"))
-    monkeypatch.setattr(monitor, "_CHECKPOINT_SECONDS", 0)
     steps, batch_end = [], monitor.Monitor.on_train_batch_end
 
     def interrupt(self, batch, logs):
         steps.append(batch)
-        if len(steps) in (4, 8):  # within the first stage; at the start of the second
+        if len(steps) == 4:  # Ctrl-C within the first stage, which saves
+            signal.raise_signal(signal.SIGINT)
+        if len(steps) == 7:  # a sudden end at the start of the second
             raise KeyboardInterrupt
         batch_end(self, batch, logs)
 
@@ -69,7 +71,7 @@ def test_an_interrupted_run_ends_with_the_same_weights(records_for, tmp_path, mo
         with pytest.raises(KeyboardInterrupt):
             train(config, records, tmp_path / "resumed")
     np.testing.assert_equal(weights(train(config, records, tmp_path / "resumed")), expected)
-    assert len(steps) == 14
+    assert len(steps) == 13
 
 
 def test_minutes_are_shared_among_the_stages(records_for, tmp_path, monkeypatch):

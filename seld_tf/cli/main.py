@@ -44,8 +44,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except ModuleNotFoundError as error:
         note(f"seld-tf: this needs {error.name}; an edge install only runs .tflite files")
         return 1
-    except KeyboardInterrupt:
-        note("seld-tf: interrupted")
+    except KeyboardInterrupt as interrupt:
+        note("; ".join(["seld-tf: interrupted", *interrupt.args]))
         return 130
     return 0
 

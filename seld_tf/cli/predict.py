@@ -11,6 +11,7 @@ from pathlib import Path
 from absl import flags
 
 from seld_tf.cli.options import Arguments, Options, load_model
+from seld_tf.console import note
 from seld_tf.errors import SeldError
 
 
@@ -25,13 +26,16 @@ def define(options: Options) -> None:
         "For a model that needs both formats: the MIC twin of the FOA audio, or a folder of twins."
     )
     options.add(flags.DEFINE_string, "mic", None, text)
+    options.run_overrides()
     options.check_format()
 
 
 def run(args: Arguments) -> None:
     from seld_tf import storage
+    from seld_tf.audio import read_header
     from seld_tf.datasets import challenge
     from seld_tf.events import format_events
+    from seld_tf.geometry import CHANNELS
 
     paths = [file for path in args.paths for file in _audio_files(Path(path))]
     if args.out and len({path.stem for path in paths}) < len(paths):
@@ -40,7 +44,12 @@ def run(args: Arguments) -> None:
         )
     if args.format == "dcase" and len(paths) > 1 and not args.out:
         raise SeldError("expected --out, because the dcase format does not name the recording")
-    model = load_model(args.model)
+    if args.out and args.out.lower().endswith(".csv"):
+        raise SeldError(f"--out {args.out}: expected a folder; for one file, redirect the output")
+    model = load_model(args.model, args.set)
+    channels = CHANNELS if args.mic else model.card.channels
+    for path, header in [(path, read_header(path, channels)) for path in paths]:
+        note_bandwidth(path, header.rate, model.card.sample_rate)
     sources = _with_twins(paths, Path(args.mic), len(model.card.formats)) if args.mic else paths
     for index, (path, source) in enumerate(zip(paths, sources, strict=True)):
         events = model.predict(source, check_format=args.check_format)
@@ -54,6 +63,13 @@ def run(args: Arguments) -> None:
             storage.write_new(Path(args.out) / f"{path.stem}.csv", text.encode())
         else:
             print(text, end="", flush=True)
+
+
+def note_bandwidth(name: object, rate: float, model_rate: int) -> None:
+    if rate < 0.9 * model_rate:
+        note(
+            f"{name}: at {rate} Hz it lacks frequencies that the model uses; classes may be wrong."
+        )
 
 
 def _audio_files(path: Path) -> list[Path]:

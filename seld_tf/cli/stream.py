@@ -1,19 +1,23 @@
 """Report events live, as JSON Lines: onset, direction and offset.
 
-    arecord -t raw -c 4 -r 48000 -f S16_LE | seld-tf stream --model model.tflite --rate 48000
+    arecord -c 4 -r 48000 -f S16_LE | seld-tf stream --model model.tflite
 
-AUDIO is a file, or - (the default) for standard input: raw interleaved PCM, or a WAV stream. The
-model is the .tflite export of a causal preset such as compact_stream.
+AUDIO is a file, or - (the default) for standard input: a WAV stream, or raw interleaved PCM, which
+must be what --rate, --encoding and --channels say. The model is the .tflite export of a causal
+preset such as compact_stream.
 """
 
 import json
 import sys
+from contextlib import ExitStack, suppress
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from absl import flags
 
 from seld_tf.cli.options import Arguments, Options
+from seld_tf.cli.predict import note_bandwidth
 
 
 def define(options: Options) -> None:
@@ -34,20 +38,22 @@ def run(args: Arguments) -> None:
     from seld_tf.inference import Stream
     from seld_tf.inference.tflite import read_card
 
-    channels = read_card(args.model).channels
-    if args.paths in ([], ["-"]):
-        rate, blocks = pipes.open_pipe(
-            sys.stdin.buffer, channels, args.rate, args.encoding, args.channels
-        )
-    else:
-        rate = audio.read_header(args.paths[0], channels).rate
-        blocks = audio.file_blocks(args.paths[0], channels)
-    stream = Stream(args.model, rate, args.report_seconds, args.check_format)
-    try:
-        for block in blocks:
-            _emit(stream.push(block))
-    except KeyboardInterrupt:
-        pass  # the usual way to end a live stream: what is sounding still gets its offset
+    card, path = read_card(args.model), (args.paths or ["-"])[0]
+    with ExitStack() as opened:
+        if path == "-" or Path(path).suffix.lower() in (".raw", ".pcm"):
+            pipe = sys.stdin.buffer if path == "-" else opened.enter_context(Path(path).open("rb"))
+            rate, blocks = pipes.open_pipe(
+                pipe, card.channels, args.rate, args.encoding, args.channels
+            )
+        else:
+            rate = audio.read_header(path, card.channels).rate
+            blocks = audio.file_blocks(path, card.channels)
+        stream = Stream(args.model, rate, args.report_seconds, args.check_format)
+        note_bandwidth(path, rate, card.sample_rate)
+        # Ctrl-C is the usual way to end a live stream: what is sounding still gets its offset.
+        with suppress(KeyboardInterrupt):
+            for block in blocks:
+                _emit(stream.push(block))
     _emit(stream.close())
 
 

@@ -15,6 +15,7 @@ from seld_tf.geometry import wrap
 FRAME_RATE = 50.0
 GRID_DEGREES = 10
 MAX_ELEVATION = 40
+_ROW = r'\d"?(?:[\s,;|]+"?[-+]?[\d.]+"?){2}|^[\s"]*\d+"?[,;\t|]'  # even with a cell spoilt
 _HEADER = ("frame", "class", "azi", "ele")
 
 
@@ -55,8 +56,8 @@ def format_rows(rows: np.ndarray) -> str:
 def read_rows(path: Path, classes: int) -> np.ndarray:
     """Reads a challenge file into rows `(n, 4)`, with the angles as written."""
     lines = delimited.read_lines(path)
-    data = [line for line in lines if line.strip(' ",;\t|') and not line.startswith("#")]
-    start = next((i for i, line in enumerate(data) if re.match(r'[\s",;|]*[-+]?\d', line)), None)
+    data = [line for line in lines if line.strip(' ",;\t|') and not line.startswith("# ")]
+    start = next((i for i, line in enumerate(data) if re.search(_ROW, line)), None)
     if start is None and not data:
         return np.zeros((0, 4))
     expected = f"{path}: expected rows of frame, class, azimuth, elevation"
@@ -74,7 +75,7 @@ def read_rows(path: Path, classes: int) -> np.ndarray:
         text = text.replace(",", ".")
     try:
         cells = [line.strip(separator) for line in text.split("\n")]
-        rows = np.loadtxt(cells, delimiter=separator, ndmin=2)
+        rows = np.loadtxt(cells, delimiter=separator, comments=None, ndmin=2)
     except ValueError as error:
         raise SeldError(f"{expected}; {str(error).split(';')[0]}") from None
     if rows.shape[1] != 4:

@@ -19,6 +19,8 @@ STREAM_SIGNATURE = "stream"
 
 def read_card(path: PathLike) -> Card:
     """The card is in a zip archive at the end of the file, where TFLite keeps associated files."""
+    if not (isinstance(path, str | os.PathLike) and Path(path).is_file()):
+        raise SeldError(f"{path}: expected the path of a .tflite file from `seld-tf export`")
     try:
         with zipfile.ZipFile(path) as archive:
             return Card.from_json(json.loads(archive.read(CARD_FILE)), path)

@@ -1,9 +1,12 @@
 """Watches a stage: its progress bar, TensorBoard, loss history, validation and checkpoints."""
 
+import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from threading import current_thread, main_thread
 from typing import Any
 
 import keras
@@ -58,7 +61,31 @@ class Monitor(keras.callbacks.Callback):
         self._saved = time.monotonic()
         self._reported = int(progress.share * _REPORTS)
         self._bar: Any = None
+        self._interrupted = False
         self.best: list[np.ndarray] = []
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Holds a first Ctrl-C back until the step is done and saved."""
+
+        def defer(*_: Any) -> None:
+            self._interrupted = True
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+        ours = (
+            current_thread() is main_thread()
+            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        )
+        if ours:
+            signal.signal(signal.SIGINT, defer)
+        try:
+            yield
+        finally:
+            if ours:
+                signal.signal(signal.SIGINT, signal.default_int_handler)
+            if self._bar is not None:
+                self._bar.close()
+            self._writer.close()
 
     def on_train_begin(self, logs: Any = None) -> None:
         self._bar = console.progress(
@@ -80,18 +107,16 @@ class Monitor(keras.callbacks.Callback):
         due = self._validate_steps and progress.step % self._validate_steps == 0
         if self._validate and (due or progress.share >= 1):
             self._select(self._validate())
-        if time.monotonic() - self._saved > _CHECKPOINT_SECONDS and not self.model.stop_training:
-            self._save()
+        if self._interrupted or time.monotonic() - self._saved > _CHECKPOINT_SECONDS:
+            if not self.model.stop_training:
+                self._save()
             self._saved = time.monotonic()
+        if self._interrupted:
+            raise KeyboardInterrupt("the same command carries on from the last checkpoint")
 
     def on_train_end(self, logs: Any = None) -> None:
         if self.best:
             self.model.set_weights(self.best)
-
-    def close(self) -> None:
-        if self._bar is not None:
-            self._bar.close()
-        self._writer.close()
 
     def _select(self, scores: Scores) -> None:
         self._record(self._log.validation, "validation", scores)

@@ -180,11 +180,9 @@ class _Trainer:
         tensorboard = self._output.folder / _TENSORBOARD / progress.name
         monitor = Monitor(progress, log, tensorboard, self._validator, every, save)
         monitor.best = arrays["best"] if resumed else []
-        try:
+        with monitor.watching():
             batches = self._pipeline.batches(progress.name, progress.step)
             stages.fit_stage(model, progress, batches, [monitor])
-        finally:
-            monitor.close()
         summary = {"steps": progress.step, "seconds": round(progress.elapsed, 1)}
         self._finished[progress.name] = summary | asdict(log)
 
