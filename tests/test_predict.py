@@ -168,7 +168,7 @@ def test_a_frame_has_its_result_within_200_ms_of_audio(rate, lite):
         stream.push(np.zeros((rate // 500, 4), np.float32))
         waits.append(count * (rate // 500) / rate - frames * 0.02)  # for the oldest frame still due
         frames += len(stream.frames["activity"])
-    assert frames > 100 and max(waits) <= 0.2
+    assert frames > 100 and max(waits) <= 0.19  # which leaves time to compute
 
 
 def test_directions_follow_a_moving_source(lite):
