@@ -26,6 +26,11 @@ _HEADER_BYTES = 1 << 16  # more than an empty file with ample metadata has
 _CUT_CHUNK = (
     r"^\s*(?:data|SSND|riff|Riff size)\s*: (\d+) \(should be (\d+)\)"  # WAV, AIFF, W64, RF64
 )
+_INTEGER_STEPS = {
+    np.dtype(order + code): np.float32(2.0 ** (1 - 8 * int(code[1])))
+    for code in ("u1", "i1", "i2", "i4")
+    for order in "<>"
+}
 PEAK_LIMIT = 1e10  # above integer samples saved as floats, below where powers overflow
 # Programs that write to a pipe cannot know the length, and put 0, 2 or 4 GiB in its place.
 UNKNOWN_SIZES = (range(1), range(0x7FFF0000, 0x80000100), range(0xFFFF0000, 0x100000000))
@@ -84,10 +89,10 @@ def to_float(samples: np.ndarray) -> np.ndarray:
     """float32 samples, with each integer type's full scale at 1."""
     if samples.dtype.kind == "f":
         return samples.astype(np.float32, copy=False)
-    if samples.dtype.name not in ("uint8", "int8", "int16", "int32"):
+    if samples.dtype not in _INTEGER_STEPS:
         raise SeldError(f"audio: expected floats or 8- to 32-bit integers, found {samples.dtype}")
-    half = 2.0 ** (8 * samples.dtype.itemsize - 1)
-    scaled = np.multiply(samples, np.float32(1 / half), dtype=np.float32)
+    scaled = samples.astype(np.float32)
+    scaled *= _INTEGER_STEPS[samples.dtype]
     return scaled - 1 if samples.dtype.kind == "u" else scaled
 
 

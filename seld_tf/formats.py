@@ -47,7 +47,7 @@ def detect_format(samples: np.ndarray, rate: int) -> Format | None:
     # With a dead channel, either format can pass for the other.
     if len(blocks) < 2 or not blocks.any(axis=(0, 1)).all():
         return None
-    spectra = np.fft.rfft(blocks * np.hanning(size)[:, None], axis=1)
+    spectra = np.fft.rfft(blocks * np.hanning(size).astype(blocks.dtype)[:, None], axis=1)
     low, middle, high = (_Band(spectra, *hz) for hz in ((100, 400), (400, 1000), (2000, 4000)))
     same_pressure = (low.share > 0.75) & (low.likeness > 0.95)
     if same_pressure.mean() >= 0.8:

@@ -49,7 +49,8 @@ class Stream:
         self._samples = 0
         self._frame = -card.windowing.delay  # the frame that the next result stands for
         self._closed = False
-        self.frames: Frames = join_frames([], len(card.classes))
+        self._no_frames = join_frames([], len(card.classes))
+        self.frames: Frames = self._no_frames
 
     def push(self, block: np.ndarray) -> list[Update]:
         """Takes any number of samples `(samples, channels)`, float or integer."""
@@ -68,8 +69,9 @@ class Stream:
     def _advance(self, samples: np.ndarray, silent_frames: int) -> list[Update]:
         hop, stride = self.card.windowing.hop, self.card.windowing.stride
         self._samples += len(samples)
-        silence = np.zeros((silent_frames * hop, self.card.channels), np.float32)
-        held, step, results = np.concatenate([self._held, samples, silence]), stride * hop, []
+        held, step, results = np.concatenate([self._held, samples]), stride * hop, []
+        if silent_frames:
+            held = np.pad(held, [(0, silent_frames * hop), (0, 0)])
         while len(held) >= step:
             outputs = self._runner(waveform=held[None, :step], state=self._state)
             self._state, held = outputs["next_state"], held[step:]
@@ -77,5 +79,10 @@ class Stream:
             results.append({key: outputs[key][0, real] for key in OUTPUTS})
             self._frame += stride
         self._held = held
-        self.frames = join_frames(results, len(self.card.classes))
+        if not results:  # most calls with small blocks
+            self.frames = self._no_frames
+            return []
+        self.frames = (
+            results[0] if len(results) == 1 else join_frames(results, len(self.card.classes))
+        )
         return self._decoder.push(self.frames)
