@@ -88,10 +88,10 @@ def check_layout(name: object, channels: int, found: int, rate: float) -> None:
 def to_float(samples: np.ndarray) -> np.ndarray:
     """float32 samples, with each integer type's full scale at 1."""
     if samples.dtype.kind == "f":
-        return samples.astype(np.float32, copy=False)
+        return samples.astype(np.float32, order="C", copy=False)
     if samples.dtype not in _INTEGER_STEPS:
         raise SeldError(f"audio: expected floats or 8- to 32-bit integers, found {samples.dtype}")
-    scaled = samples.astype(np.float32)
+    scaled = samples.astype(np.float32, order="C")
     scaled *= _INTEGER_STEPS[samples.dtype]
     return scaled - 1 if samples.dtype.kind == "u" else scaled
 
@@ -123,7 +123,7 @@ class Conditioner:
                 f"{samples[row, channel]} at {(self._seen + row) / self._rate:.3f} s"
             )
         self._seen += len(block)
-        return self._convert(np.ascontiguousarray(samples), last=False)
+        return self._convert(samples, last=False)
 
     def flush(self) -> np.ndarray:
         return self._convert(np.zeros((0, self._channels), np.float32), last=True)
@@ -132,7 +132,8 @@ class Conditioner:
         if self._resampler:
             samples = self._resampler.resample_chunk(samples, last=last)
         for index, guard in enumerate(self._guards):
-            guard.push(samples[:, index * CHANNELS : (index + 1) * CHANNELS], last)
+            if not guard.settled:
+                guard.push(samples[:, index * CHANNELS : (index + 1) * CHANNELS], last)
         return samples
 
 

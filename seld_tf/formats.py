@@ -58,24 +58,23 @@ def detect_format(samples: np.ndarray, rate: int) -> Format | None:
 
 
 class FormatGuard:
-    """Listens to audio until its format shows, and raises if that is not the expected one."""
+    """Raises once audio shows another format than the expected one. It is `settled` once it shows
+    that one, and needs no more."""
 
     def __init__(self, name: object, expected: Format, rate: int) -> None:
         self._name, self._expected, self._rate = name, expected, rate
         self._held: list[np.ndarray] = []
         self._count = 0
-        self._settled = False
+        self.settled = False
 
     def push(self, samples: np.ndarray, last: bool = False) -> None:
-        if self._settled:
-            return
         self._held.append(samples.copy())
         self._count += len(samples)
         if self._count < _SPAN_SECONDS * self._rate and not last:
             return
         found = detect_format(np.concatenate(self._held), self._rate)
-        self._held, self._count, self._settled = [], 0, found == self._expected
-        if found and not self._settled:
+        self._held, self._count, self.settled = [], 0, found == self._expected
+        if found and not self.settled:
             raise SeldError(
                 f"{self._name}: expected {self._expected.upper()} audio, found what is plainly "
                 f"{found.upper()} (--nocheck_format overrules this)"

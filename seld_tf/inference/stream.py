@@ -69,7 +69,8 @@ class Stream:
     def _advance(self, samples: np.ndarray, silent_frames: int) -> list[Update]:
         hop, stride = self.card.windowing.hop, self.card.windowing.stride
         self._samples += len(samples)
-        held, step, results = np.concatenate([self._held, samples]), stride * hop, []
+        held = np.concatenate([self._held, samples]) if len(samples) else self._held
+        step, results = stride * hop, []
         if silent_frames:
             held = np.pad(held, [(0, silent_frames * hop), (0, 0)])
         while len(held) >= step:
