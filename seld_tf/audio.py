@@ -3,17 +3,18 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import soundfile
 import soxr
 
+from seld_tf.arrays import Array
 from seld_tf.errors import SeldError
 from seld_tf.formats import FormatGuard
-from seld_tf.geometry import CHANNELS, Format
-from seld_tf.storage import PathLike
+from seld_tf.geometry import CHANNELS, Format, from_fuma
+from seld_tf.paths import PathLike
 
 Audio = PathLike | np.ndarray
 Source = Audio | Mapping[str, Audio]
@@ -40,10 +41,47 @@ UNKNOWN_SIZES = (range(1), range(0x7FFF0000, 0x80000100), range(0xFFFF0000, 0x10
 class Header:
     rate: int
     samples: int
+    channels: int
+
+    @property
+    def seconds(self) -> float:
+        return self.samples / self.rate
 
 
-def open_file(path: PathLike, channels: int) -> soundfile.SoundFile:
-    """Opens a sound file that is whole and has this many channels."""
+@dataclass(frozen=True)
+class Layout:
+    """What a model or a front end takes.
+
+    Attributes:
+        formats: Four channels each, in order.
+        microphones: How many a user's own array has. Its format is `mic`, and is not checked.
+    """
+
+    formats: tuple[Format, ...]
+    rate: int
+    microphones: int | None = None
+
+    @classmethod
+    def of(cls, formats: tuple[Format, ...], rate: int, array: Array | None) -> "Layout":
+        return cls(formats, rate, len(array.microphones) if array and "mic" in formats else None)
+
+    @property
+    def channels(self) -> int:
+        return self.microphones or CHANNELS * len(self.formats)
+
+    @property
+    def file_channels(self) -> int:
+        """Of a file that holds one format."""
+        return self.microphones or CHANNELS
+
+
+def is_fuma(path: PathLike) -> bool:
+    """An .amb file is FuMa by definition."""
+    return Path(path).suffix.lower() == ".amb"
+
+
+def open_file(path: PathLike, channels: int | None) -> soundfile.SoundFile:
+    """Opens a sound file that is whole and has this many channels, or any number."""
     if not Path(path).is_file():
         found = "a folder or a pipe" if Path(path).exists() else "no such file"
         raise SeldError(f"{path}: expected an audio file, found {found}")
@@ -65,21 +103,23 @@ def open_file(path: PathLike, channels: int) -> soundfile.SoundFile:
                 f"{path}: expected a header that counts its samples, found one that was never "
                 "finished; `sox --ignore-length` mends it"
             )
-        check_layout(path, channels, file.channels, file.samplerate)
+        check_layout(path, channels or file.channels, file.channels, file.samplerate)
     except SeldError:
         file.close()
         raise
     return file
 
 
-def read_header(path: PathLike, channels: int = CHANNELS) -> Header:
+def read_header(path: PathLike, channels: int | None = CHANNELS) -> Header:
     with open_file(path, channels) as file:
-        return Header(file.samplerate, file.frames)
+        return Header(file.samplerate, file.frames, file.channels)
 
 
 def check_layout(name: object, channels: int, found: int, rate: float) -> None:
     if found != channels:
-        both = " (FOA then MIC, or one file of each)" if channels > CHANNELS else ""
+        both = (
+            " (FOA then MIC, or one file of each)" if channels == 2 * found == 2 * CHANNELS else ""
+        )
         raise SeldError(f"{name}: expected {channels} channels{both}, found {found}")
     if not RATES[0] <= rate <= RATES[1]:
         raise SeldError(f"{name}: expected {RATES[0]} to {RATES[1]} Hz, found {rate} Hz")
@@ -100,15 +140,18 @@ class Conditioner:
     """Takes blocks `(samples, channels)` as they come; returns them as a model needs them."""
 
     def __init__(
-        self, name: object, formats: tuple[Format, ...], rate: float, target: int, check: bool
+        self, name: object, layout: Layout, rate: float, check: bool, fuma: bool = False
     ) -> None:
-        self._name, self._rate, self._seen = name, rate, 0
-        self._channels = CHANNELS * len(formats)
+        self._name, self._rate, self._seen, self._fuma = name, rate, 0, fuma
+        self._channels = layout.channels
         check_layout(name, self._channels, self._channels, rate)
-        self._guards = [FormatGuard(name, format_, target) for format_ in formats if check]
+        if fuma and layout.formats[0] != "foa":
+            raise SeldError(f"{name}: expected the microphones' own channels, found FuMa B-format")
+        checked = layout.formats if check and not layout.microphones else ()
+        self._guards = [FormatGuard(name, format_, layout.rate) for format_ in checked]
         self._resampler = None
-        if rate != target:
-            self._resampler = soxr.ResampleStream(rate, target, self._channels, dtype="float32")
+        if rate != layout.rate:
+            self._resampler = soxr.ResampleStream(rate, layout.rate, self._channels, "float32")
 
     def push(self, block: np.ndarray) -> np.ndarray:
         if block.ndim != 2 or block.shape[1] != self._channels:
@@ -123,6 +166,8 @@ class Conditioner:
                 f"{samples[row, channel]} at {(self._seen + row) / self._rate:.3f} s"
             )
         self._seen += len(block)
+        if self._fuma:
+            samples = np.hstack([from_fuma(samples[:, :CHANNELS]), samples[:, CHANNELS:]])
         return self._convert(samples, last=False)
 
     def flush(self) -> np.ndarray:
@@ -137,7 +182,7 @@ class Conditioner:
         return samples
 
 
-def file_blocks(path: PathLike, channels: int, size: int = _BLOCK) -> Iterator[np.ndarray]:
+def file_blocks(path: PathLike, channels: int | None, size: int = _BLOCK) -> Iterator[np.ndarray]:
     """Blocks `(samples, channels)` at the file's own rate."""
     with open_file(path, channels) as file:
         dtype = "int16" if file.subtype == "PCM_16" else "float32"
@@ -156,35 +201,56 @@ def file_blocks(path: PathLike, channels: int, size: int = _BLOCK) -> Iterator[n
             )
 
 
+def read_excerpt(path: PathLike, start: float, seconds: float, rate: int) -> np.ndarray:
+    """Up to so many seconds `(samples, channels)` from `start` on, as float32 at `rate`."""
+    with open_file(path, None) as file:
+        try:
+            file.seek(min(round(start * file.samplerate), file.frames))
+            samples = file.read(round(seconds * file.samplerate), "float32", always_2d=True)
+        except soundfile.SoundFileError as error:
+            raise SeldError(f"{path}: damaged or truncated after {start:.1f} s ({error})") from None
+        if not np.abs(samples).max(initial=0) < PEAK_LIMIT:
+            raise SeldError(f"{path}: expected finite samples below {PEAK_LIMIT:g}, found others")
+        return soxr.resample(samples, file.samplerate, rate) if file.samplerate != rate else samples
+
+
 def blocks(
     source: Source,
-    formats: tuple[Format, ...],
-    target_rate: int,
+    layout: Layout,
     sample_rate: float | None = None,
     check_format: bool = True,
+    fuma: bool = False,
 ) -> Iterator[np.ndarray]:
-    """float32 blocks `(samples, channels)` at `target_rate`.
+    """float32 blocks `(samples, channels)` at the layout's rate.
 
     Args:
         source: A file; an array `(samples, channels)`; or a mapping from format to one of those.
         sample_rate: The rate of an array.
         check_format: Whether to refuse audio that is plainly the other four-channel format.
+        fuma: Whether the FOA audio is FuMa B-format.
     """
     if isinstance(source, Mapping):
+        formats = layout.formats
         if missing := [name for name in formats if name not in source]:
             raise SeldError(f"audio: expected {missing[0]}, found only {', '.join(source)}")
         streams = [
-            blocks(source[name], (name,), target_rate, sample_rate, check_format)
+            blocks(
+                source[name],
+                replace(layout, formats=(name,)),
+                sample_rate,
+                check_format,
+                fuma and name == formats[0],
+            )
             for name in formats
         ]
         names = " and ".join(_name(source[name]) for name in formats)
-        yield from streams[0] if len(streams) == 1 else _side_by_side(streams, names, target_rate)
+        yield from streams[0] if len(streams) == 1 else _side_by_side(streams, names, layout.rate)
         return
-    channels = CHANNELS * len(formats)
+    channels = layout.channels
     raw: Iterable[np.ndarray]
     if isinstance(source, str | os.PathLike):
         sample_rate = read_header(source, channels).rate
-        raw = file_blocks(source, channels)
+        raw, fuma = file_blocks(source, channels), fuma or is_fuma(source)
     else:
         array = np.atleast_1d(source)
         if array.dtype.kind not in "fiu":
@@ -194,7 +260,7 @@ def blocks(
         if array.shape[1:] != (channels,):
             raise SeldError(f"audio array: expected (samples, {channels}), found {array.shape}")
         raw = (array[start : start + _BLOCK] for start in range(0, len(array), _BLOCK))
-    conditioner = Conditioner(_name(source), formats, sample_rate, target_rate, check_format)
+    conditioner = Conditioner(_name(source), layout, sample_rate, check_format, fuma)
     yield from map(conditioner.push, raw)
     yield conditioner.flush()
 

@@ -7,15 +7,16 @@ from pathlib import Path
 from seld_tf import storage
 from seld_tf.config import Config, load_config
 from seld_tf.console import note
-from seld_tf.datasets import open_dataset
+from seld_tf.datasets import get_fold, open_dataset
 from seld_tf.datasets.folds import EVALUATION
 from seld_tf.errors import SeldError
 from seld_tf.inference.evaluation import write_results
-from seld_tf.metrics import Counts
+from seld_tf.metrics import AnyCounts
+from seld_tf.outputs import claim
+from seld_tf.paths import PathLike, Place, local
 from seld_tf.records import Records
 from seld_tf.reports import published
 from seld_tf.reports.tables import Row, comparison
-from seld_tf.storage import PathLike
 from seld_tf.training import runs
 from seld_tf.training.ensembles import ensemble
 from seld_tf.training.replay import Replay
@@ -37,17 +38,17 @@ def cross_validate(
 
     Args:
         systems: Presets, YAML files, and the names in `published.TABLES` and `ENSEMBLES`.
-        folds: By default 1 to 4, and 0 if the data has the evaluation set.
+        folds: By default all that the data has, with 0 if it has the evaluation set.
         seeds: Each gives every system a row. By default, a system has its config's.
     """
     names = list(
         dict.fromkeys(n for system in systems for n in published.TABLES.get(system, [system]))
     )
     studies = [
-        _Study(names, data, Path(out), overrides, seed, minutes, check_format)
+        _Study(names, data, local(out), overrides, seed, minutes, check_format)
         for seed in list(seeds) or (None,)
     ]
-    with storage.claim(out, "crossval", {}) as output:
+    with claim(out, "crossval", {}) as output:
         output.finish({})
     rows = [row for study in studies for name in names for row in study.rows(name, folds)]
     markdown, csv = comparison(rows)
@@ -89,14 +90,17 @@ class _Study:
         """The development set's row, and the evaluation set's if it has labels."""
         dataset = self._datasets[self._configs[_members(name)[0][0]].features.formats]
         has_evaluation = bool(dataset.only([EVALUATION]).recordings)
-        folds = list(dict.fromkeys(folds)) or [1, 2, 3, 4, *[EVALUATION] * has_evaluation]
+        folds = list(dict.fromkeys(folds)) or [
+            n for n in dataset.folds if n != EVALUATION or has_evaluation
+        ]
         counts = {fold: list(self._score(name, fold).values()) for fold in folds}
         evaluation = counts.pop(EVALUATION, [])
         development = [part for parts in counts.values() for part in parts]
         label = self._label(name)
+        paper = name if dataset.year == 2019 else ""
         rows = [
-            Row(label, development, published.DEVELOPMENT.get(name)),
-            Row(f"{label}, evaluation set", evaluation, published.EVALUATION.get(name)),
+            Row(label, development, published.DEVELOPMENT.get(paper)),
+            Row(f"{label}, evaluation set", evaluation, published.EVALUATION.get(paper)),
         ]
         return [row for row in rows if row.counts]
 
@@ -112,18 +116,20 @@ class _Study:
         serving = [other for other, c in self._configs.items() if c.features.includes(features)]
         return max(serving, key=lambda other: len(self._configs[other].features.parts))
 
-    def _build(self, name: str) -> Path:
+    def _build(self, name: str) -> Place:
         config: Config = self._configs[name]
         parts = "+".join(f"{part}_{format_}" for part, format_ in config.features.parts.items())
-        key = storage.digest(config.features.model_dump(mode="json"))[:6]
+        key = storage.digest(config.features.model_dump(mode="json", exclude={"array"}))[:6]
         dataset = self._datasets[config.features.formats]
         return build(config, dataset, self._out / "records" / f"{parts}-{key}", self._check_format)
 
-    def _score(self, name: str, fold: int) -> dict[str, Counts]:
+    def _score(self, name: str, fold: int) -> dict[str, AnyCounts]:
         members, doa_from = _members(name)
         folder = self._records(self._widest(members[0]))
         source = Records(folder, self._configs[members[0]].features)  # the first has the most parts
-        shards = source.shards([fold], labelled=fold != EVALUATION)
+        shards = source.shards(
+            [test := get_fold(fold, source.folds).test], labelled=fold != EVALUATION
+        )
         note(f"{self._label(name)}, fold {fold}")
         paths = {member: self._home(member, fold) / "run" for member in members}
         for member, path in paths.items():
@@ -133,5 +139,5 @@ class _Study:
             ensemble(list(paths.values()), path, paths.get(doa_from or ""))
         run = runs.load(path)
         results = Replay(run.members, source).results(shards)
-        job = {"model": run.card.fingerprint, "records": source.fingerprints([fold])}
-        return write_results(results, path.with_name("results"), job)
+        job = {"model": run.card.fingerprint, "records": source.fingerprints([test])}
+        return write_results(results, source.classes, path.with_name("results"), job)

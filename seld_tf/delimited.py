@@ -4,17 +4,29 @@ import csv
 import math
 from pathlib import Path
 
+import numpy as np
+
 from seld_tf.errors import SeldError
 
-SEPARATORS = ",;\t|"
+SEPARATORS = ";\t|,"  # a comma comes last, as it may be a decimal one
+MAX_BYTES = 64_000_000
+MAX_LINES = 1_000_000
+_MAX_LINE = 10_000
 
 
 def read_lines(path: Path) -> list[str]:
+    if (size := path.stat().st_size) > MAX_BYTES:
+        raise SeldError(f"{path}: expected at most {MAX_BYTES // 10**6} MB, found {size // 10**6}")
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise SeldError(f"{path}: expected UTF-8 text, found another encoding") from None
-    return text.replace("−", "-").split("\n")
+    if (count := text.count("\n")) > MAX_LINES:
+        raise SeldError(f"{path}: expected at most {MAX_LINES:,} rows, found {count:,}")
+    lines = text.split("\n")
+    if "\0" in text or max(map(len, lines)) > _MAX_LINE:
+        raise SeldError(f"{path}: expected lines of UTF-8 text, found other data")
+    return lines
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -28,10 +40,23 @@ def split(line: str, separator: str) -> list[str]:
     return cells
 
 
+def numbers(lines: list[str], expected: str) -> np.ndarray:
+    """A table `(lines, columns)`, far faster than cell by cell. `expected` starts an error."""
+    separator = next((s for s in SEPARATORS if s in lines[0]), None)
+    text = "\n".join(lines).replace('"', "").replace("−", "-")
+    if separator != ",":
+        text = text.replace(",", ".")
+    try:
+        cells = [line.strip(separator) for line in text.split("\n")]
+        return np.loadtxt(cells, delimiter=separator, comments=None, ndmin=2)
+    except ValueError as error:
+        raise SeldError(f"{expected}; {str(error).split(';')[0]:.200}") from None
+
+
 def number(cell: str) -> float | None:
     """A finite number with a decimal point or comma, or None."""
     try:
-        value = float(cell.replace(",", ".").removesuffix("°"))
+        value = float(cell.replace(",", ".").replace("−", "-").removesuffix("°"))
     except ValueError:
         return None
     return value if math.isfinite(value) else None

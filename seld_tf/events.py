@@ -4,17 +4,19 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from seld_tf import delimited
 from seld_tf.errors import SeldError, suggest
-from seld_tf.geometry import to_angles, to_vectors, wrap
-from seld_tf.storage import PathLike
+from seld_tf.geometry import separation, to_angles, to_vectors, wrap
+from seld_tf.paths import PathLike
 
 MAX_SECONDS = 7 * 24 * 3600
+MAX_CLASSES = 1000
+MAX_SOURCES = 64  # at once
 
 # Each column under our name, then under TAU 2019's.
 _COLUMNS = {
@@ -24,9 +26,12 @@ _COLUMNS = {
     "azimuth": ("azimuth", "azi"),
     "elevation": ("elevation", "ele"),
     "confidence": ("confidence",),
+    "end_azimuth": ("endazimuth",),
+    "end_elevation": ("endelevation",),
 }
 # Punctuation, and our own units. With any other unit, such as ms or rad, a heading is not known.
 _IGNORED = r"[(\[](?:s|sec|seconds|deg|degrees)[)\]]|[^a-z]"
+_LONGEST_MOVE = 150  # degrees; towards 180 the shortest way is ill-defined
 _REQUIRED = tuple(_COLUMNS)[:5]
 _RANGES = {
     "onset": (0, MAX_SECONDS),
@@ -34,6 +39,8 @@ _RANGES = {
     "azimuth": (-360, 360),
     "elevation": (-90, 90),
     "confidence": (0, 1),
+    "end_azimuth": (-360, 360),
+    "end_elevation": (-90, 90),
 }
 
 
@@ -47,6 +54,8 @@ class Event:
         azimuth, elevation: The mean direction in degrees.
         confidence: The mean activity, from 0 to 1.
         trajectory: Rows of (seconds, azimuth, elevation), or None for a source that stands still.
+        ambiguous: What the microphones cannot tell, such as `up-down`. The direction then stands
+            for all those that sound the same.
     """
 
     label: str
@@ -56,6 +65,7 @@ class Event:
     elevation: float
     confidence: float = 1.0
     trajectory: np.ndarray | None = field(default=None, repr=False, compare=False)
+    ambiguous: str = ""
 
     def directions(self, seconds: np.ndarray) -> np.ndarray:
         """Azimuth and elevation `(times, 2)` at the given times."""
@@ -98,7 +108,18 @@ def read_events(path: PathLike, classes: Sequence[str] | None = None) -> list[Ev
                 raise SeldError(f"{where}: unknown class {label!r}; {suggest(label, classes)}")
             label = spellings.get(label) or spellings[label.casefold()]
         events.append(_event(label, {"confidence": "1", **row}, where))
+    _check_size(events, path)
     return events
+
+
+def _check_size(events: list[Event], path: PathLike) -> None:
+    """Scoring turns events into frames, so a short file must not stand for endless ones."""
+    onsets, offsets = np.sort([[e.onset for e in events], [e.offset for e in events]])
+    if (offsets - onsets).sum() > MAX_SECONDS:
+        raise SeldError(f"{path}: expected events that add up to at most a week, found more")
+    sounding = np.arange(len(events)) - np.searchsorted(offsets, onsets - 0.1)
+    if sounding.max(initial=0) >= MAX_SOURCES:
+        raise SeldError(f"{path}: expected at most {MAX_SOURCES} events at once, found more")
 
 
 def _column_names(cells: list[str]) -> list[str]:
@@ -119,27 +140,64 @@ def _find_header(lines: list[str], path: PathLike) -> tuple[int, str, list[str]]
 def _event(label: str, row: dict[str, str], where: str) -> Event:
     values = {}
     for name, (low, high) in _RANGES.items():
-        value = delimited.number(row.get(name, ""))
+        found = row.get(name) or row.get(name.removeprefix("end_"), "")
+        value = delimited.number(found)
         if value is None or not low <= value <= high:
-            found = row.get(name, "")
-            raise SeldError(f"{where}: expected {name} from {low} to {high}, found {found!r}")
+            swapped = name == "elevation" and value is not None and abs(value) <= 360
+            hint = "; are the azimuth and elevation columns swapped?" if swapped else ""
+            raise SeldError(f"{where}: expected {name} from {low} to {high}, found {found!r}{hint}")
         values[name] = value
-    if values["offset"] < values["onset"]:
+    onset, offset, azimuth, elevation, confidence, *end = values.values()
+    if offset < onset:
         raise SeldError(f"{where}: expected the offset after the onset, found it before")
-    return Event(label, **{**values, "azimuth": wrap(values["azimuth"])}, trajectory=None)
+    ambiguous = row.get("ambiguous", "")
+    event = Event(label, onset, offset, wrap(azimuth), elevation, confidence, None, ambiguous)
+    if end == [azimuth, elevation]:
+        return event
+    if separation(to_vectors(azimuth, elevation), to_vectors(*end)) > _LONGEST_MOVE:
+        raise SeldError(f"{where}: expected a move of at most {_LONGEST_MOVE}°; split the event")
+    return moving(event, *end)
+
+
+def moving(event: Event, azimuth: float, elevation: float) -> Event:
+    """The event, moving along the shortest way from its direction to this one."""
+    path = np.array(
+        [[event.onset, event.azimuth, event.elevation], [event.offset, azimuth, elevation]]
+    )
+    middle = to_angles(to_vectors(path[:, 1], path[:, 2]).sum(axis=0))
+    return replace(
+        event, azimuth=float(wrap(middle[0])), elevation=float(middle[1]), trajectory=path
+    )
+
+
+def _csv(rows: Iterable[Iterable[str]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()
+
+
+def _cells(event: Event, *angles: float) -> list[str]:
+    """The class, the times, and these pairs of azimuth and elevation."""
+    degrees = [value if n % 2 else wrap(round(value, 2)) for n, value in enumerate(angles)]
+    times = f"{event.onset:.3f}", f"{event.offset:.3f}"
+    return [delimited.as_text(event.label), *times, *(f"{value:.2f}" for value in degrees)]
 
 
 def format_events(
-    events: Iterable[Event], recording: str | None = None, header: bool = True
+    events: Iterable[Event], recording: str | None = None, header: bool = True, ambiguous: str = ""
 ) -> str:
-    """CSV text with a row for each event. `recording` adds a first column that names it."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
+    """CSV text with a row for each event. `recording` adds a first column that names it, and
+    `ambiguous` a last one that says what the microphones cannot tell."""
     first = [] if recording is None else [delimited.as_text(recording)]
-    if header:
-        writer.writerow(["recording"] * len(first) + list(_COLUMNS))
-    for e in events:
-        azimuth = wrap(round(e.azimuth, 2))
-        numbers = f"{e.onset:.3f} {e.offset:.3f} {azimuth:.2f} {e.elevation:.2f} {e.confidence:.3f}"
-        writer.writerow([*first, delimited.as_text(e.label), *numbers.split()])
-    return text.getvalue()
+    last = [ambiguous] if ambiguous else []
+    names = ["recording"] * len(first) + [*_REQUIRED, "confidence"] + ["ambiguous"] * len(last)
+    rows = [
+        [*first, *_cells(e, e.azimuth, e.elevation), f"{e.confidence:.3f}", *last] for e in events
+    ]
+    return _csv([names] * header + rows)
+
+
+def format_labels(events: Iterable[Event]) -> str:
+    """The text of a label file, with where each event starts and ends."""
+    rows = [_cells(e, *e.directions(np.array([e.onset, e.offset])).ravel()) for e in events]
+    return _csv([[*_REQUIRED, "end_azimuth", "end_elevation"], *rows])

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from seld_tf import storage
 from seld_tf.errors import SeldError
 from seld_tf.inference import Model
 from seld_tf.inference.tflite import open_tflite
-from seld_tf.storage import PathLike
+from seld_tf.paths import PathLike, local, place
+from seld_tf.storage import Json
 
 
 def load(model: PathLike, overrides: Sequence[str] = ()) -> Model:
@@ -16,7 +18,7 @@ def load(model: PathLike, overrides: Sequence[str] = ()) -> Model:
     Args:
         overrides: For a run, changes to its decoding, such as `decode.threshold=0.4`.
     """
-    path = Path(model)
+    path = place(model)
     if not path.exists():
         raise SeldError(f"{path}: expected a run, a SavedModel or a .tflite file; found nothing")
     version = None
@@ -24,9 +26,20 @@ def load(model: PathLike, overrides: Sequence[str] = ()) -> Model:
         from seld_tf.exporters import saved_model
         from seld_tf.training import runs
 
-        version = saved_model.find(path)
-        if version is None:
+        # A SavedModel is a program and a run is not, so what calls itself a run is opened as one.
+        if (
+            not isinstance(path, Path)
+            or run_manifest(path)
+            or not (version := saved_model.find(path))
+        ):
             return runs.load(path, overrides).model()
     if overrides:
         raise SeldError(f"{path}: expected a run, since an export's settings are fixed")
-    return saved_model.open_saved_model(version) if version else open_tflite(path)
+    return saved_model.open_saved_model(version) if version else open_tflite(local(path))
+
+
+def run_manifest(model: PathLike) -> Json:
+    """A run's manifest, which has its training history. Any other model gives an empty one."""
+    path = place(model) / storage.MANIFEST
+    manifest = storage.read_json(path) if path.is_file() else {}
+    return manifest if manifest.get("kind") == "run" else {}

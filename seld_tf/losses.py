@@ -10,6 +10,7 @@ Targets may have more frames than outputs; the first ones are used.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -45,11 +46,17 @@ class MaskedDoaLoss(keras.losses.Loss):
     Args:
         estimated: Whether the last channel of the output is the mask, in place of the targets'
             weights; see `with_estimated_mask`. A false detection is then pulled to (0, 0).
+        across: Gives a number's mean over the replicas, if each has only a share of the batch.
     """
 
-    def __init__(self, estimated: bool = False, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        estimated: bool = False,
+        across: Callable[[Tensor], Tensor] | None = None,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
-        self.estimated = estimated
+        self.estimated, self._across = estimated, across or (lambda value: value)
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
         y_true, y_pred = _crop(y_true, y_pred), y_pred[:, :, None]
@@ -63,7 +70,9 @@ class MaskedDoaLoss(keras.losses.Loss):
         else:
             offset = y_pred - cartesian(angles[..., 0], angles[..., 1], ops)
             error = ops.sqrt(ops.sum(ops.square(offset), axis=-1) + 1e-8)
-        return ops.sum(weight * error) / ops.maximum(ops.sum(weight), 1e-6)
+        return ops.sum(weight * error) / ops.maximum(
+            self._across(ops.stop_gradient(ops.sum(weight))), 1e-6
+        )
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "estimated": self.estimated}

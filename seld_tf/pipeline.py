@@ -12,10 +12,13 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from keras import ops
 
 from seld_tf import augment, records
-from seld_tf.config import Config
-from seld_tf.features import Standardize
+from seld_tf.arrays import Array, diffuse, response_of
+from seld_tf.config import Config, Features
+from seld_tf.features import FrontEnd, Standardize
+from seld_tf.geometry import cartesian, to_angles
 from seld_tf.records import Records
 
 
@@ -38,25 +41,32 @@ class Pipeline:
         counts = -(-np.maximum(frames - self._size, 0) // self._hop) + 1
         self._windows = int(counts.sum())
         self.steps_per_epoch = self._windows / config.train.batch_size
+        self._noise = _noise(config, source.features)
+        self._array, self.batch_size = source.features.array, config.train.batch_size
         self._files = tf.constant([str(source.folder / shard.file) for shard in shards])
         self._frames = tf.constant(frames, tf.int64)
         self._first_window = tf.constant(np.cumsum(counts) - counts, tf.int64)
         self._offsets = tf.ragged.constant([shard.offsets for shard in shards], tf.int64)
 
-    def batches(self, stage: str | None = None, first_step: int = 0) -> tf.data.Dataset:
+    def batches(
+        self, stage: str | None = None, first_step: int = 0, part: tuple[int, int] = (0, 1)
+    ) -> tf.data.Dataset:
         """Endless `(features, targets)`, as `seld_tf.losses` describes them.
 
         Args:
             stage: The stage whose mixup applies; None for no mixup.
             first_step: How many batches to skip, at no cost.
+            part: A worker's index and the number of workers, to read only its share of each batch.
         """
         config = self._config
         mixup = config.stages[stage].mixup if stage else None
         size = config.train.batch_size * (2 if mixup else 1)
+        # Mixup pairs the two halves of what is read, so a worker takes its share of each.
+        own = np.arange(size).reshape(2 if mixup else 1, part[1], -1)[:, part[0]].ravel()
         key = zlib.crc32(f"{config.train.seed} {stage}".encode()) >> 1
 
         def locate(step: Any) -> Any:
-            position = step * size + tf.range(size, dtype=tf.int64)
+            position = step * size + own
             epoch = position // self._windows
             seeds = tf.stack([tf.zeros_like(epoch) + key, epoch, epoch], axis=1)
             last = tf.constant(self._windows - 1, tf.int64)
@@ -69,15 +79,22 @@ class Pipeline:
             return shard, tf.minimum(start, tf.maximum(frames - self._size, 0)), frames
 
         def draw(step: Any) -> list[np.ndarray]:
-            return list(augment.draw(size, mixup, (key, int(step))).values())
+            draws = augment.draw(size, mixup, (key, int(step))).values()
+            return [values[own[own < len(values)]] for values in draws]
 
         def finish(step: Any, window: dict[str, Any]) -> augment.Batch:
-            like = augment.draw(size, mixup, (key, 0))
+            like = augment.draw(len(own), mixup, (key, 0))
             drawn = tf.numpy_function(draw, [step], [tf.float32] * len(like), stateful=False)
             draws = {k: tf.ensure_shape(v, like[k].shape) for k, v in zip(like, drawn, strict=True)}
             doa = window.pop("doa")
-            batch = self.standardize(window), {"logits": doa[..., 0], "doa": doa[:, :, None]}
-            batch = augment.augment(batch, config.augment, config.window_frames, draws)
+            if self._array and self._array.ambiguity:
+                doa = _folded(doa, self._array)
+            targets = {"logits": doa[..., 0], "doa": doa[:, :, None]}
+            settings = config.augment, config.window_frames, draws
+            if "soundfield" in window:
+                batch = augment.augment((window["soundfield"], targets), *settings, self._noise)
+            else:
+                batch = augment.augment_parts(window, targets, self.standardize, *settings)
             return augment.mixup(batch, mixup, draws) if mixup else batch
 
         options = tf.data.Options()
@@ -87,7 +104,7 @@ class Pipeline:
             .map(locate)
             .unbatch()
             .map(self._read, num_parallel_calls=4)
-            .batch(size, drop_remainder=True)
+            .batch(len(own), drop_remainder=True)
             .enumerate(first_step)
             .map(finish, num_parallel_calls=2)
             .prefetch(2)
@@ -129,3 +146,20 @@ class Pipeline:
         angles = tf.reshape(decoded["directions"], (-1, 2)) * (math.pi / 180)
         table = tf.pad(tf.pad(angles, [[0, 0], [1, 0]], constant_values=1), [[1, 0], [0, 0]])
         return tf.reshape(tf.gather(table, tf.maximum(winner, 0)), (-1, self._classes, 3))
+
+
+def _folded(doa: Any, array: Array) -> Any:
+    """Targets with only as much of each direction as the array can tell."""
+    vectors = array.fold(cartesian(doa[..., 1], doa[..., 2], ops), ops)
+    angles = ops.stack(to_angles(vectors, ops), axis=-1) * (math.pi / 180)
+    return ops.concatenate([doa[..., :1], doa[..., :1] * angles], axis=-1)
+
+
+def _noise(config: Config, features: Features) -> Any:
+    """The features of white diffuse noise, if the augmentation needs them."""
+    if not (config.augment.noise or config.augment.noise_alone):
+        return None
+    rng, samples = np.random.default_rng(0), (4 * config.window_frames + 2) * features.hop
+    response = response_of(features.formats[0], features.array)
+    noise = diffuse(response, features.sample_rate, lambda n: rng.normal(size=(n, samples)))
+    return FrontEnd(features)(noise[None].astype(np.float32))["soundfield"][0, 1:-1]

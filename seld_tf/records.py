@@ -11,18 +11,21 @@ The manifest lists each example's byte offset, so that any window can be read di
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from seld_tf import storage
-from seld_tf.config import Features
+from seld_tf import paths, storage
+from seld_tf.config import Features, parse_features
+from seld_tf.datasets import folds
+from seld_tf.datasets.editions import BY_YEAR, TAU_CLASSES
 from seld_tf.errors import SeldError
 from seld_tf.events import Event
-from seld_tf.storage import PathLike
+from seld_tf.metrics import choose_metric
+from seld_tf.paths import PathLike
 
 KIND = "records"
 STATISTICS = "statistics.npz"
@@ -87,7 +90,8 @@ def decode(examples: Any, features: Features) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Shard:
-    """One recording. `offsets` has the start of each example, then the size of the file."""
+    """One recording. `offsets` has the start of each example, then the size of the file.
+    `identity` is `Recording.identity`."""
 
     name: str
     split: int
@@ -95,6 +99,23 @@ class Shard:
     frames: int
     labelled: bool
     offsets: list[int]
+    identity: str = ""
+
+
+@contextmanager
+def explained(where: PathLike) -> Iterator[None]:
+    """Turns TensorFlow's faults of storage into one line."""
+    errors = tf.errors
+    try:
+        yield
+    except errors.DataLossError as error:
+        reason = error.message[max(0, error.message.find("corrupted")) :].splitlines()[0]
+        raise SeldError(f"{where}: expected whole records, found a {reason}") from None
+    except errors.InvalidArgumentError:
+        raise
+    except errors.OpError as error:
+        reason = next((n for n in error.message.splitlines()[::-1] if "; " in n), error.message)
+        raise SeldError(f"{where}: {' '.join(reason.split()):.300}") from None
 
 
 class Records:
@@ -102,12 +123,18 @@ class Records:
 
     Args:
         features: What the caller needs. Records may hold more parts, but may not differ otherwise.
+
+    Attributes:
+        features: Those, for the array that the records were made with.
+        drawn: Whether the splits were drawn at random.
     """
 
     def __init__(self, folder: PathLike, features: Features) -> None:
-        self.folder, self.features = Path(folder), features
-        manifest = storage.read_manifest(self.folder, KIND)
-        stored = Features.model_validate(manifest["job"]["features"])
+        self.folder = paths.place(folder)
+        with explained(folder):
+            manifest = storage.read_manifest(self.folder, KIND)
+        stored = parse_features(manifest["job"]["features"], folder)
+        self.features = features = features.for_array(stored.array, folder)
         if not stored.includes(features):
             key = next(key for key, value in features if value != getattr(stored, key))
             expected, found = getattr(features, key), getattr(stored, key)
@@ -118,6 +145,11 @@ class Records:
         self.classes: tuple[str, ...] = tuple(manifest["job"]["classes"])
         self.dataset: str = manifest["dataset"]
         self.terms: str = manifest["terms"]
+        self.folds = folds.from_json(manifest["folds"]) if "folds" in manifest else folds.FOUR_FOLDS
+        self.drawn: bool = manifest.get("drawn", False)
+        # Version 1 has only TAU 2019's layout, and tells other data from it by the classes.
+        official = manifest.get("official", self.classes == TAU_CLASSES)
+        self.metric = choose_metric(BY_YEAR[manifest.get("metric", 2019)] if official else None)
         self._fingerprints = manifest["fingerprints"]
         self._shards = [Shard(**entry) for entry in manifest["shards"]]
 
@@ -132,7 +164,7 @@ class Records:
             if labelled and not shard.labelled:
                 raise SeldError(f"{self.folder}: expected labels for {shard.name}, found none")
             path = self.folder / shard.file
-            size = path.stat().st_size if path.is_file() else "no such file"
+            size = paths.size(path) if path.is_file() else "no such file"
             if size != shard.offsets[-1]:
                 raise SeldError(f"{path}: expected {shard.offsets[-1]} bytes, found {size}")
         return chosen
@@ -155,10 +187,18 @@ class Records:
     def chunks(self, shard: Shard) -> Iterator[dict[str, np.ndarray]]:
         """A recording's decoded examples, a few at a time, without the padding after its end."""
         left = shard.frames
-        for examples in tf.data.TFRecordDataset(str(self.folder / shard.file)).batch(_READ_CHUNKS):
-            chunk = {key: value.numpy() for key, value in decode(examples, self.features).items()}
-            yield chunk | {str(part): chunk[part][:left] for part in self.features.shapes}
-            left -= _READ_CHUNKS * chunk_frames(self.features)
+        path = self.folder / shard.file
+        with explained(path):
+            for examples in tf.data.TFRecordDataset(str(path)).batch(_READ_CHUNKS):
+                chunk = {k: value.numpy() for k, value in decode(examples, self.features).items()}
+                yield chunk | {str(part): chunk[part][:left] for part in self.features.shapes}
+                left -= _READ_CHUNKS * chunk_frames(self.features)
+
+    def verify(self, splits: Collection[int]) -> None:
+        """Reads these splits through, and names the first shard that is damaged."""
+        for shard in self.shards(splits):
+            with explained(path := self.folder / shard.file):
+                tf.data.TFRecordDataset(str(path)).reduce(0, lambda count, _: count + 1)
 
     def events(self, chunks: Sequence[Mapping[str, np.ndarray]]) -> list[Event]:
         """The labels of a recording, from the `events` and `directions` of all its chunks."""

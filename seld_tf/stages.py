@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +11,13 @@ import keras
 from seld_tf import losses
 from seld_tf.config import Config, Decay, Stage
 from seld_tf.errors import SeldError, suggest
+from seld_tf.optimizers import build_optimizer
 
 _ENDLESS = 2**31 - 1
+
+
+class DivergedError(SeldError):
+    """The loss is no longer a number."""
 
 
 @dataclass
@@ -70,8 +75,11 @@ def check_blocks(network: keras.Model, config: Config) -> None:
                 raise SeldError(f"stages.{name}.transfer: {target} and {source} differ in shape")
 
 
-def compile_stage(network: keras.Model, stage: Stage) -> keras.Model:
-    """Makes the stage's transfers, and compiles the part of the network that feeds its losses."""
+def compile_stage(
+    network: keras.Model, stage: Stage, across: Callable[[Any], Any] | None = None
+) -> keras.Model:
+    """Makes the stage's transfers, and compiles the part of the network that feeds its losses.
+    `across` is for `MaskedDoaLoss`."""
     for target, source in stage.transfer.items():
         network.get_layer(target).set_weights(network.get_layer(source).get_weights())
     for layer in network.layers:
@@ -86,15 +94,10 @@ def compile_stage(network: keras.Model, stage: Stage) -> keras.Model:
             losses.with_estimated_mask(network.output) if estimated else network.output["doa"]
         )
         unmasked = stage.mask == "none"
-        loss["doa"] = losses.UnmaskedDoaLoss() if unmasked else losses.MaskedDoaLoss(estimated)
-    optimizer = keras.optimizers.Adam(
-        stage.rate,
-        epsilon=1e-8,
-        amsgrad=stage.amsgrad,
-        weight_decay=stage.weight_decay or None,
-        global_clipnorm=stage.clip_norm,
-    )
-    optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
+        loss["doa"] = (
+            losses.UnmaskedDoaLoss() if unmasked else losses.MaskedDoaLoss(estimated, across)
+        )
+    optimizer = build_optimizer(stage)
     model = StageModel(network.input, outputs)
     # XLA slows convolutions on a CPU, and on a GPU it would displace cuDNN's GRU.
     model.compile(
@@ -124,16 +127,16 @@ class StageModel(keras.Model):
 class _Clock(keras.callbacks.Callback):
     """Advances the progress, sets the learning rate from it, and ends the fit."""
 
-    def __init__(self, progress: Progress) -> None:
+    def __init__(self, progress: Progress, now: Callable[[], float]) -> None:
         super().__init__()
-        self._progress = progress
-        self._last, self._warm = time.monotonic(), False
+        self._progress, self._now = progress, now
+        self._last, self._warm = now(), False
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
         self.model.optimizer.learning_rate = self._progress.rate
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        progress, now = self._progress, time.monotonic()
+        progress, now = self._progress, self._now()
         if self._warm:
             progress.elapsed += now - self._last
         elif progress.seconds is not None:
@@ -141,7 +144,7 @@ class _Clock(keras.callbacks.Callback):
             progress.seconds -= now - self._last
         self._last, self._warm = now, True
         if not math.isfinite(logs["loss"]):
-            raise SeldError(
+            raise DivergedError(
                 f"stage {progress.name}: expected a finite loss, found {logs['loss']} at step "
                 f"{progress.step + 1}; lower stages.{progress.name}.rate"
             )
@@ -154,13 +157,20 @@ def fit_stage(
     progress: Progress,
     batches: Iterable[Any],
     callbacks: Sequence[keras.callbacks.Callback] = (),
+    now: Callable[[], float] | None = None,
+    fit: Callable[..., object] | None = None,
 ) -> None:
     """Fits a compiled stage from where `progress` stands to its end.
 
     Args:
         batches: An endless `tf.data.Dataset` or generator of `(features, targets)`.
         callbacks: They see `progress` already advanced when a batch ends.
+        now: The clock; by default this process's.
+        fit: Takes the model, the batches and the callbacks, in place of `model.fit`.
     """
     if progress.share < 1:
-        callbacks = [_Clock(progress), *callbacks]
-        model.fit(batches, steps_per_epoch=_ENDLESS, shuffle=False, verbose=0, callbacks=callbacks)
+        (fit or _fit)(model, batches, [_Clock(progress, now or time.monotonic), *callbacks])
+
+
+def _fit(model: keras.Model, batches: Any, callbacks: list[keras.callbacks.Callback]) -> None:
+    model.fit(batches, steps_per_epoch=_ENDLESS, shuffle=False, verbose=0, callbacks=callbacks)

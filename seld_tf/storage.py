@@ -1,13 +1,9 @@
-"""Output folders that are whole or plainly unfinished, and never someone else's.
-
-A folder being written holds `unfinished/job.json`, which says what is being made, so that the same
-job carries on and any other is refused. The manifest is written last; `unfinished/` then goes.
-"""
+"""Files that are never half written, and manifests that say what a folder holds."""
 
 import hashlib
+import io
 import json
 import os
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,14 +13,14 @@ from zipfile import BadZipFile
 import numpy as np
 
 from seld_tf.errors import SeldError
+from seld_tf.paths import Place
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 lacks some fields, whose defaults give its behaviour
 MANIFEST = "manifest.json"
 UNFINISHED = "unfinished"
-_JOB = "job.json"
+PARTIAL = ".partial-"
 
 Json = dict[str, Any]
-PathLike = str | os.PathLike[str]
 
 
 def digest(value: Any) -> str:
@@ -33,19 +29,33 @@ def digest(value: Any) -> str:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yields a temporary path, which becomes `path` if the block ends well."""
-    temporary = path.with_name(f".partial-{path.name}")
+def replacing(path: Place) -> Iterator[Place]:
+    """Yields where to write, so that `path` is never half written. An object store publishes a file
+    whole by itself."""
+    if not isinstance(path, Path):
+        yield path
+        return
+    temporary = path.with_name(PARTIAL + digest(path.name))
     try:
         yield temporary
         temporary.replace(path)
+    except OSError as error:
+        raise SeldError(f"{path}: could not be written ({error.strerror})") from None
     finally:
         temporary.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str) -> None:
+def write_bytes(path: Place, content: bytes, durable: bool = False) -> None:
+    """With `durable`, the file is on the disk before it takes the place of an older one."""
     with replacing(path) as temporary:
-        temporary.write_text(text, encoding="utf-8")
+        temporary.write_bytes(content)
+        if durable and isinstance(temporary, Path):
+            with temporary.open("rb+") as file:
+                os.fsync(file.fileno())
+
+
+def write_text(path: Place, text: str) -> None:
+    write_bytes(path, text.encode(errors="backslashreplace"))
 
 
 def write_new(path: Path, content: bytes) -> None:
@@ -55,35 +65,33 @@ def write_new(path: Path, content: bytes) -> None:
             f"{path}: expected a free name, found another file; move it or change --out"
         )
     path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as temporary:
-        temporary.write_bytes(content)
+    write_bytes(path, content)
 
 
-def write_json(path: Path, value: Json) -> None:
+def write_json(path: Place, value: Json) -> None:
     write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
 
 
-def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
-    """An .npz file, on the disk before it takes the place of an older one."""
-    with replacing(path) as temporary, temporary.open("wb") as file:
-        np.savez(file, allow_pickle=False, **arrays)
-        file.flush()
-        os.fsync(file.fileno())
+def write_arrays(path: Place, arrays: Mapping[str, Any], durable: bool = True) -> None:
+    """An .npz file."""
+    content = io.BytesIO()
+    np.savez(content, **arrays)
+    write_bytes(path, content.getvalue(), durable)
 
 
 @contextmanager
-def open_arrays(path: Path) -> Iterator[Any]:
+def open_arrays(path: Place) -> Iterator[Any]:
     try:
-        with np.load(path) as arrays:
+        with np.load(io.BytesIO(path.read_bytes()), allow_pickle=False) as arrays:
             yield arrays
     except (BadZipFile, EOFError, KeyError, ValueError) as error:
         raise SeldError(f"{path}: expected whole arrays, found damage ({error})") from None
 
 
-def read_json(path: Path) -> Json:
+def read_json(path: Place) -> Json:
     try:
         value = json.loads(path.read_bytes())
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise SeldError(f"{path}: expected JSON, found damaged text ({error})") from None
     return value if isinstance(value, dict) else {}
 
@@ -95,15 +103,15 @@ def stamp(kind: str, content: Json) -> Json:
 def check_stamp(content: Json, kind: str, where: object) -> Json:
     if content.get("kind") != kind:
         raise SeldError(f"{where}: expected seld-tf {kind}, found {content.get('kind', 'other')}")
-    if content.get("format_version") != FORMAT_VERSION:
+    if content.get("format_version") not in range(1, FORMAT_VERSION + 1):
         raise SeldError(
-            f"{where}: expected format version {FORMAT_VERSION}, found "
+            f"{where}: expected format version 1 to {FORMAT_VERSION}, found "
             f"{content.get('format_version')}; upgrade seld-tf"
         )
     return content
 
 
-def read_manifest(folder: Path, kind: str) -> Json:
+def read_manifest(folder: Place, kind: str) -> Json:
     if (folder / MANIFEST).is_file():
         return check_stamp(read_json(folder / MANIFEST), kind, folder)
     if (folder / UNFINISHED).is_dir():
@@ -123,64 +131,3 @@ def first_difference(ours: Any, theirs: Any, key: str = "") -> tuple[str, Any, A
                 return found
         return None
     return None if ours == theirs else (key, ours, theirs)
-
-
-class Output:
-    """A folder that one job owns. `claim` makes it."""
-
-    def __init__(self, folder: Path, kind: str, job: Json) -> None:
-        self.folder = folder
-        self.scratch = folder / UNFINISHED
-        self._stamp = stamp(kind, {"job": json.loads(json.dumps(job))})
-
-    @property
-    def finished(self) -> bool:
-        return (self.folder / MANIFEST).is_file()
-
-    def finish(self, content: Json) -> None:
-        write_json(self.folder / MANIFEST, {**self._stamp, **content})
-
-    def _check_owner(self) -> None:
-        kind = self._stamp["kind"]
-        for marker in (self.folder / MANIFEST, self.scratch / _JOB):
-            if marker.is_file():
-                theirs = check_stamp(read_json(marker), kind, self.folder)
-                if difference := first_difference(self._stamp["job"], theirs.get("job")):
-                    key, wanted, found = difference
-                    raise SeldError(
-                        f"{self.folder}: expected {kind} with {key} = {wanted}, found {kind} made "
-                        f"with {found}; choose another folder"
-                    )
-                return
-        ours = {self.scratch, self.scratch / "lock", self.scratch / f".partial-{_JOB}"}
-        if self.folder.is_file() or any(path not in ours for path in self.folder.rglob("*")):
-            raise SeldError(f"{self.folder}: expected a new or empty folder, found other files")
-
-
-@contextmanager
-def claim(folder: PathLike, kind: str, job: Json) -> Iterator[Output]:
-    """Locks a folder that is new, empty, or holds this same job. A failure that made nothing
-    leaves nothing."""
-    from filelock import FileLock, Timeout
-
-    output = Output(Path(folder), kind, job)
-    output._check_owner()
-    existed = output.folder.exists()
-    output.scratch.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(output.scratch / "lock", timeout=0)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise SeldError(f"{folder}: another seld-tf process is writing there") from None
-    try:
-        output._check_owner()
-        write_json(output.scratch / _JOB, output._stamp)
-        yield output
-    finally:
-        lock.release()
-        markers = {output.scratch / "lock", output.scratch / _JOB}
-        if output.finished:
-            shutil.rmtree(output.scratch)
-        elif not any(path.is_file() and path not in markers for path in output.folder.rglob("*")):
-            for empty in list(output.folder.iterdir()) if existed else [output.folder]:
-                shutil.rmtree(empty)

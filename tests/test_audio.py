@@ -13,7 +13,7 @@ WAVE = plane_wave(100, 20, 150_000)
 
 
 def read(source, rate=24000, formats=("foa",), **options):
-    return np.concatenate(list(audio.blocks(source, formats, rate, **options)))
+    return np.concatenate(list(audio.blocks(source, audio.Layout(formats, rate), **options)))
 
 
 @pytest.mark.parametrize(

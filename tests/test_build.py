@@ -1,14 +1,16 @@
 import shutil
+from dataclasses import astuple
 
 import numpy as np
 import pytest
 import soundfile
 import soxr
-from helpers import snapshot, tiny_config
+from helpers import angle, snapshot, tiny_config
 
 from seld_tf import storage
 from seld_tf.datasets import open_dataset
 from seld_tf.features import FrontEnd
+from seld_tf.outputs import claim
 from seld_tf.records import Records
 from tfrecords_builder.shards import ShardWriter
 
@@ -36,7 +38,10 @@ def test_records_hold_the_front_end_of_the_whole_recording(name, precision, data
             np.testing.assert_allclose(
                 stored[part][-1], whole, atol=precision * np.abs(whole).max()
             )
-        assert records.events(chunks) == dataset.events(recording)
+        for found, label in zip(records.events(chunks), dataset.events(recording), strict=True):
+            times = np.linspace(label.onset + 0.02, label.offset - 0.02, 5)
+            assert astuple(found)[:3] == astuple(label)[:3]
+            assert angle(found.directions(times).T, label.directions(times).T).max() < 0.01
     for part, (mean, square) in records.moments([3]).items():
         frames = np.concatenate(stored[part])
         np.testing.assert_allclose(mean, frames.mean(axis=0), rtol=1e-3, atol=1e-4)
@@ -140,16 +145,20 @@ def test_nothing_is_overwritten(data, copy, records_for, tmp_path, cli, refused)
     assert "since changed" in refused("build", "--data", copy, "--out", records)
 
 
-def test_a_folder_has_one_writer(tmp_path, refused):
-    job = {"scenes": 10, "seconds": 60, "formats": ["foa"], "seed": 0}
-    with storage.claim(tmp_path / "out", "simulation", job):
-        assert "another seld-tf process" in refused("simulate", "--out", tmp_path / "out")
+def test_a_folder_has_one_writer(data, records_for, tmp_path, refused):
+    job = storage.read_manifest(records_for(tiny_config("compact_foa")), "records")["job"]
+    command = ["build", "--data", data, "--out", tmp_path / "out"]
+    with claim(tmp_path / "out", "records", job):
+        assert "another seld-tf process" in refused(*command)
+        assert "another seld-tf process" in refused(*command, "--shard_index=0", "--shard_count=2")
+    with claim(tmp_path / "out", "records", job, part="1of2."):
+        assert "another seld-tf process" in refused(*command)
 
 
 def test_a_failure_leaves_a_folder_that_was_there_as_it_was(tmp_path):
     (tmp_path / "real").mkdir(mode=0o700)
     (tmp_path / "link").symlink_to(tmp_path / "real")
-    with pytest.raises(ZeroDivisionError), storage.claim(tmp_path / "link", "run", {}):
+    with pytest.raises(ZeroDivisionError), claim(tmp_path / "link", "run", {}):
         raise ZeroDivisionError
     assert not list((tmp_path / "link").iterdir())
     assert (tmp_path / "real").stat().st_mode & 0o777 == 0o700

@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[1]
 
 
 def test_help_and_score_import_no_tensorflow(data, tmp_path):
-    (tmp_path / "split1_ov2_1.csv").write_text("10,0,0,0\n")
+    (tmp_path / "split1_ov2_1.csv").write_text("10,0,0,0,0\n")
     script = (
         "import sys; from seld_tf.cli.main import main, COMMANDS\n"
         "assert not any(main([name, '--help']) for name in COMMANDS)\n"

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seld_tf import Event, SeldError
-from seld_tf.datasets.layout import TAU_CLASSES
+from seld_tf.datasets.editions import TAU_CLASSES
 from seld_tf.events import format_events, read_events
 
 CLEAN = """sound_event_recording,start_time,end_time,ele,azi,dist

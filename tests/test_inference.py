@@ -104,3 +104,38 @@ def test_perfect_frames_give_the_official_reference_rows(onset, length):
     time = np.arange(450) * 0.02
     found = events([frames((truth.onset <= time) & (time < truth.offset))], Thresholds(0.5, 0.5))
     np.testing.assert_array_equal(challenge.to_rows(found, "a"), challenge.to_rows([truth], "a"))
+
+
+TRACKED = Thresholds(0.7, 0.4, gap=2, merge_degrees=20, settle=10)
+
+
+def test_an_unsure_model_gives_one_event_with_the_class_of_most_activity():
+    activity = [[0.5, 0.3]] * 4 + [[0.2, 0.6]] * 8 + [[0.35, 0.3]] * 2
+    (event,) = events([frames(activity, np.array([10, 15]))], TRACKED)
+    assert (event.label, round(event.offset * 50 - 0.5)) == ("b", 13)
+    live = Decoder("ab", 0.02, TRACKED, report_every=1)
+    labels = [u.label for u in live.push(frames(activity)) + live.finish()]
+    assert labels[0] == "a" and labels[-1] == "b"
+
+
+@pytest.mark.parametrize(("activity", "azimuths"), [(0.75, [10, 50]), (0.9, [10, 10])])
+def test_two_directions_or_two_sure_classes_stay_two_events(activity, azimuths):
+    found = events([frames([[activity, activity]] * 5, np.array(azimuths))], TRACKED)
+    assert sorted((e.label, round(e.azimuth)) for e in found) == list(
+        zip("ab", azimuths, strict=True)
+    )
+
+
+@pytest.mark.parametrize(("length", "labels"), [(6, "a"), (30, "aba")])
+def test_a_lasting_change_of_class_from_one_place_is_a_new_event(length, labels):
+    found = events([frames([[0.9, 0]] * 40 + [[0, 0.9]] * length + [[0.9, 0]] * 40)], TRACKED)
+    assert "".join(e.label for e in found) == labels
+    assert sum(e.offset - e.onset for e in found) == pytest.approx((79.5 + length) * 0.02)
+
+
+@given(st.integers(0, 1000), st.integers(1, 79))
+def test_tracked_events_do_not_depend_on_blocks(seed, cut):
+    rng = np.random.default_rng(seed)
+    whole = frames(rng.random((20, 2)).repeat(4, 0), rng.uniform(0, 60, (80, 2)))
+    parts = [{k: v[span] for k, v in whole.items()} for span in (slice(cut), slice(cut, None))]
+    assert events(parts, TRACKED) == events([whole], TRACKED)

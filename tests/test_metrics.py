@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from seld_tf import Event, SeldError
-from seld_tf.datasets import challenge
-from seld_tf.datasets.layout import TAU_CLASSES
+from seld_tf.datasets import challenge, frame_files
+from seld_tf.datasets.editions import TAU_CLASSES
 from seld_tf.metrics import Counts, count, jackknife, summarise
-from seld_tf.metrics.matching import matched_error
+from seld_tf.metrics.matching import match
 
 KEYS = ("er", "f", "doa_deg", "frame_recall", "seld")
 KNOCK = [Event("knock", 1.01, 1.99, 30, 10)]
@@ -96,8 +96,8 @@ directions = st.lists(
 def test_matching_equals_brute_force(a, b):
     few, many = sorted((a, b), key=len)
     best = min(sum(map(angle, few, order)) for order in itertools.permutations(many, len(few)))
-    total, pairs = matched_error(np.zeros(len(a)), np.array(a), np.zeros(len(b)), np.array(b))
-    assert total == pytest.approx(best, abs=1e-5) and pairs == len(few)
+    rows, errors = match(np.zeros(len(a)), np.array(a), np.zeros(len(b)), np.array(b))
+    assert errors.sum() == pytest.approx(best, abs=1e-5) and len(set(rows)) == len(few)
 
 
 @given(st.floats(-180, 180), st.floats(-40, 40))
@@ -127,7 +127,7 @@ def test_the_jackknife_of_a_mean_is_the_t_interval():
 )
 def test_output_files_as_people_save_them(text, tmp_path):
     (tmp_path / "a.csv").write_bytes(text.encode())
-    assert challenge.read_rows(tmp_path / "a.csv", 11).tolist() == [
+    assert frame_files.read_rows(tmp_path / "a.csv", 11)[:, :4].tolist() == [
         [3, 1, -20, 10],
         [4, 1, -20, 10],
     ]
@@ -150,7 +150,7 @@ def test_output_files_as_people_save_them(text, tmp_path):
 def test_output_files_that_cannot_be_scored(text, cause, tmp_path):
     (tmp_path / "a.csv").write_text(text)
     with pytest.raises(SeldError, match=cause):
-        challenge.read_rows(tmp_path / "a.csv", 11)
+        frame_files.read_rows(tmp_path / "a.csv", 11)
 
 
 def test_close_predictions_of_one_class_do_not_become_two_sources():

@@ -31,7 +31,8 @@ def test_an_epoch_is_every_window_once_with_its_labels(records_for, data):
         doa, time = np.zeros((300, 6, 3)), np.arange(300) * 0.02
         for e in dataset.events(recording):
             active = (e.onset <= time) & (time < e.offset)
-            doa[active, dataset.classes.index(e.label)] = 1, *np.radians([e.azimuth, e.elevation])
+            angles = np.radians(e.directions(time[active]))
+            doa[active, dataset.classes.index(e.label)] = np.insert(angles, 0, 1, axis=1)
         for start in (0, 50, 100, 150, 174):
             expected[field[start : start + 126].tobytes()] = shard.name, doa[start : start + 126]
 

@@ -14,6 +14,7 @@ from ai_edge_litert.interpreter import Interpreter
 from helpers import angle, assert_same_events, assert_same_frames, snapshot, tiny_config
 
 import seld_tf
+from seld_tf.arrays import response_of
 from seld_tf.events import read_events
 from seld_tf.exporters import export as exporting
 from seld_tf.inference import Stream
@@ -21,7 +22,7 @@ from seld_tf.inference.model import join_frames
 from seld_tf.training import runs
 from seld_tf.training.trainer import train
 from tfrecords_builder import sounds
-from tfrecords_builder.rooms import ARRAYS, Room
+from tfrecords_builder.rooms import Room
 from tfrecords_builder.scenes import Scene, Source, render
 
 COMMAND = [sys.executable, "-m", "seld_tf"]
@@ -103,7 +104,7 @@ def test_evaluate_and_score_agree(lite, scene, data, tmp_path, cli, refused):
     )
     labels = ["--labels", data / "metadata_dev", "--outputs", tmp_path / "outputs"]
     scored = json.loads(cli("score", *labels, "--json")[1])
-    assert all(scores[key] == scored[key] for key in ("er", "f", "doa_deg", "frame_recall", "seld"))
+    assert all(scores[key] == scored[key] for key in ("er", "f", "le_deg", "lr", "seld"))
     assert set(scores["by"]["overlap"]) == {"1", "2"} and "overlap 2" in cli("score", *labels)[1]
     rows = cli("predict", "--model", lite, "--format", "dcase", scene)[1]
     assert rows and rows == (tmp_path / f"outputs/{scene.stem}.csv").read_text()
@@ -134,7 +135,7 @@ def test_what_predict_refuses(lite, trained, scene, data, tmp_path, refused):
     run = shutil.copytree(trained, tmp_path / "run")
     (run / "weights.npz").write_bytes((run / "weights.npz").read_bytes()[:999])
     assert "weights.npz: expected whole" in refused("predict", "--model", run, scene)
-    (run / "manifest.json").write_text('{"kind": "run", "format_version": 2}')
+    (run / "manifest.json").write_text('{"kind": "run", "format_version": 99}')
     assert "upgrade seld-tf" in refused("predict", "--model", run, scene)
 
 
@@ -175,7 +176,9 @@ def test_directions_follow_a_moving_source(lite):
     path = np.array([[1, -90, 0], [2, -50, 10], [3, -10, 20], [4, 30, 30]])
     event = seld_tf.Event("hiss", 1, 4, 0, 0, trajectory=path)
     source = Source(event, sounds.generate("hiss", 3, 48000, np.random.default_rng(0)))
-    foa = render(Scene(Room((8, 7, 4), (4, 3, 2), 0.3), [source], 5, 0.03), ARRAYS["foa"], 48000)
+    foa = render(
+        Scene(Room((8, 7, 4), (4, 3, 2), 0.3), [source], 5, 0.03), response_of("foa"), 48000
+    )
     moves = [u for u in Stream(lite, 48000).push(foa) if u.kind == "direction" and 1.2 < u.time < 4]
     errors = [
         angle((u.azimuth, u.elevation), event.directions(np.array([u.time]))[0]) for u in moves
@@ -196,7 +199,9 @@ def test_a_live_pipe_reports_before_it_closes_and_never_imports_tensorflow(lite,
         assert (process.stderr.read(), process.wait()) == (b"", 0)
     stream = Stream(lite, 48000)
     expected = [dataclasses.asdict(u) for u in stream.push(long[:288_000]) + stream.close()]
-    assert [json.loads(line) for line in lines] == [pytest.approx(u, abs=1e-3) for u in expected]
+    assert [json.loads(line) | {"ambiguous": ""} for line in lines] == [
+        pytest.approx(u, abs=1e-3) for u in expected
+    ]
 
 
 def test_a_threshold_changes_without_training_again(trained, lite, scene):
@@ -223,3 +228,17 @@ def test_a_raw_file_streams_and_a_low_rate_is_pointed_out(lite, scene, tmp_path,
     raw = ["stream", "--model", lite, tmp_path / "a.raw", "--rate"]
     assert cli(*raw, 48000) == cli("stream", "--model", lite, scene)
     assert "lacks frequencies" in cli(*raw, 16000)[2]
+
+
+def test_fuma_by_its_flag_or_its_file_type(lite, scene, tmp_path, cli):
+    w, y, z, x = soundfile.read(scene)[0].T
+    for name in ("a.wav", "a.amb"):
+        soundfile.write(
+            tmp_path / name, np.stack([w / 2**0.5, x, y, z], 1), 48000, "FLOAT", format="WAV"
+        )
+    model = seld_tf.load(lite)
+    assert_same_events(model.predict(tmp_path / "a.amb"), model.predict(scene))
+    for command in ("predict", "stream"):
+        flagged = cli(command, "--model", lite, "--fuma", tmp_path / "a.wav")[1]
+        assert flagged == cli(command, "--model", lite, tmp_path / "a.amb")[1]
+        assert flagged != cli(command, "--model", lite, tmp_path / "a.wav")[1]

@@ -139,6 +139,6 @@ def test_the_two_stage_schedule(step, decays):
 def test_a_time_budget_drives_the_decay():
     progress = stages.plan(load_config("compact_foa"), 100)[0]
     progress.step, progress.seconds, progress.elapsed = 7, 100, 75
-    assert progress.rate == pytest.approx(0.003 / 4)
+    assert progress.rate == pytest.approx(progress.stage.rate / 4)
     progress.elapsed = 100
     assert progress.share == 1

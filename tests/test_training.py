@@ -49,7 +49,7 @@ def test_records_and_audio_give_the_same_scores(trained, records_for, data):
     assert Replay(run.members, records).scores(records.shards([1])) == pytest.approx(
         from_audio, abs=0.02
     )
-    assert from_audio["f"] > 0.3 and from_audio["same_class_doa_deg"] < 20
+    assert from_audio["f"] > 0.3 and from_audio["lr"] > 0.3
 
 
 def test_an_interrupted_run_ends_with_the_same_weights(records_for, tmp_path, monkeypatch):

@@ -2,60 +2,74 @@
 
 import os
 import threading
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
-from pathlib import Path
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from seld_tf import audio, records, storage
-from seld_tf.config import Config
+from seld_tf import audio, paths, records, storage
+from seld_tf.config import Config, Features
 from seld_tf.console import note, progress
-from seld_tf.datasets import Dataset, Recording
+from seld_tf.datasets import Dataset, Recording, folds
 from seld_tf.errors import SeldError
-from seld_tf.storage import Json, PathLike
+from seld_tf.outputs import Output, claim
+from seld_tf.paths import PathLike, Place
+from seld_tf.storage import Json
+from tfrecords_builder.directions import Direction
 from tfrecords_builder.shards import ShardWriter
 
 
-def build(config: Config, dataset: Dataset, out: PathLike, check_format: bool = True) -> Path:
+def build(
+    config: Config,
+    dataset: Dataset,
+    out: PathLike,
+    check_format: bool = True,
+    check_directions: bool = True,
+    part: tuple[int, int] | None = None,
+) -> Place:
     """Writes the records of the splits that `out` does not hold yet.
 
     Every label file and audio header is checked before anything is written. A recording that fails
     later is named, and the same call picks up from the finished ones once it is mended.
+
+    Args:
+        check_directions: Whether to refuse labels that disagree with the directions in the audio.
+        part: An index and a count, to write only that share of the recordings. A later call without
+            it joins the shares.
     """
-    for recording in dataset.recordings:
-        dataset.events(recording)
-        for path in recording.audio.values():
-            if not audio.read_header(path).samples:
-                raise SeldError(f"{path}: expected audio, found no samples")
-    fingerprints = dataset.fingerprints()
-    job = {"features": config.features.model_dump(mode="json"), "classes": dataset.classes}
-    with storage.claim(out, records.KIND, job) as output:
-        built: Json = {"fingerprints": {}, "shards": []}
-        sums: dict[str, np.ndarray] = {}
-        if output.finished:
-            built = storage.read_manifest(output.folder, records.KIND)
-            with storage.open_arrays(output.folder / records.STATISTICS) as saved:
-                sums = {
-                    key: saved[key] for key in saved if key.split("/")[0] in built["fingerprints"]
-                }
-        for split, fingerprint in built["fingerprints"].items():
-            if fingerprints.get(split) != fingerprint:
-                raise SeldError(
-                    f"{out}: expected records of this data, found that split {split} came from "
-                    "other or since changed files; choose another folder"
-                )
-        new = dataset.only([int(s) for s in fingerprints if s not in built["fingerprints"]])
-        if not new.recordings:
+    features = config.features.for_array(dataset.array, dataset.name)
+    if not dataset.classes:
+        raise SeldError(f"{dataset.name}: expected CSV files that label some events, found none")
+    mine = dataset.recordings[part[0] :: part[1]] if part else dataset.recordings
+    list(_parallel(partial(_verify, dataset, features), mine))
+    job = {"features": features.model_dump(mode="json"), "classes": dataset.classes}
+    share = "{}of{}.".format(*part) if part else ""
+    with records.explained(out), claim(out, records.KIND, job, share) as output:
+        fingerprints = dataset.fingerprints()
+        built, sums = _built(output, fingerprints)
+        new = [r for r in mine if str(r.split) not in built["fingerprints"]]
+        if not new:
             note(f"{out} is already built.")
             return output.folder
-        shards = _write_shards(ShardWriter(config.features, new, check_format), new, output, sums)
+        if check_directions:
+            _check_directions(dataset, new, features)
+        shards = _write_shards(ShardWriter(features, dataset, check_format), new, output, sums)
+        if part:
+            note("When every part is done, join them by the same command without the shard flags.")
+            return output.folder
         storage.write_arrays(output.folder / records.STATISTICS, sums)
         output.finish(
             {
-                "config": config.model_dump(mode="json"),
+                "config": {**config.model_dump(mode="json"), "features": job["features"]},
                 "dataset": dataset.name,
                 "terms": dataset.terms,
+                "metric": dataset.year,
+                "official": bool(dataset.edition),
+                "folds": folds.to_json(dataset.folds),
+                "drawn": dataset.drawn,
                 "fingerprints": fingerprints,
                 "shards": built["shards"] + [asdict(shard) for shard in shards],
             }
@@ -63,8 +77,57 @@ def build(config: Config, dataset: Dataset, out: PathLike, check_format: bool = 
     return output.folder
 
 
+def _parallel(
+    work: Callable[[Recording], Any],
+    recordings: Sequence[Recording],
+    stop: threading.Event | None = None,
+) -> Iterator[Any]:
+    pool = ThreadPoolExecutor(os.cpu_count())
+    try:
+        yield from pool.map(work, recordings)
+    finally:
+        if stop:
+            stop.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def _verify(dataset: Dataset, features: Features, recording: Recording) -> None:
+    dataset.events(recording)
+    for path in recording.audio.values():
+        if not audio.read_header(path, features.layout.file_channels).samples:
+            raise SeldError(f"{path}: expected audio, found no samples")
+
+
+def _check_directions(
+    dataset: Dataset, recordings: Sequence[Recording], features: Features
+) -> None:
+    for format_ in features.formats:
+        direction = Direction(format_, features.array)
+        found = _parallel(partial(direction.stretches, dataset), recordings)
+        if faults := direction.faults(list(found)):
+            raise SeldError(f"{faults[0]} (--nocheck_directions overrules this)")
+
+
+def _built(output: Output, fingerprints: Json) -> tuple[Json, dict[str, np.ndarray]]:
+    """The manifest and the statistics of the splits that are there already."""
+    if not output.finished:
+        return {"fingerprints": {}, "shards": []}, {}
+    built = storage.read_manifest(output.folder, records.KIND)
+    for split, fingerprint in built["fingerprints"].items():
+        if fingerprints.get(split) != fingerprint:
+            raise SeldError(
+                f"{output.folder}: expected records of this data, found that split {split} came "
+                "from other or since changed files; choose another folder"
+            )
+    with storage.open_arrays(output.folder / records.STATISTICS) as saved:
+        return built, {k: saved[k] for k in saved if k.split("/")[0] in built["fingerprints"]}
+
+
 def _write_shards(
-    writer: ShardWriter, dataset: Dataset, output: storage.Output, sums: dict[str, np.ndarray]
+    writer: ShardWriter,
+    recordings: Sequence[Recording],
+    output: Output,
+    sums: dict[str, np.ndarray],
 ) -> list[records.Shard]:
     """Writes the shards that have no receipt yet, and adds every shard's statistics to `sums`."""
     stop = threading.Event()
@@ -72,33 +135,31 @@ def _write_shards(
     def file_of(recording: Recording) -> str:
         return f"split{recording.split}/{recording.name}.tfrecord"
 
-    def write(recording: Recording) -> Path:
-        path = output.folder / file_of(recording)
-        receipt = output.scratch / f"{storage.digest(recording.fingerprint())}.npz"
-        if not (receipt.is_file() and path.is_file()):
-            path.parent.mkdir(exist_ok=True)
-            with storage.replacing(path) as temporary:
-                written = writer.write(recording, temporary, stop)
-            storage.write_arrays(receipt, written)
+    def write(recording: Recording) -> Place:
+        path, source = output.folder / file_of(recording), storage.digest(recording.fingerprint())
+        receipt = output.scratch / f"{storage.digest(file_of(recording))}.npz"
+        if receipt.is_file() and path.is_file():
+            try:
+                with storage.open_arrays(receipt) as saved:
+                    if saved["source"] == source and saved["offsets"][-1] == paths.size(path):
+                        return receipt
+            except SeldError:
+                pass  # a power cut spoilt it, so the shard is made again
+        receipt.unlink(missing_ok=True)
+        path.parent.mkdir(exist_ok=True)
+        with storage.replacing(path) as temporary:
+            written = writer.write(recording, temporary, stop)
+        storage.write_arrays(receipt, written | {"source": source}, durable=False)
         return receipt
 
     shards = []
-    pool = ThreadPoolExecutor(os.cpu_count())
-    try:
-        done = zip(dataset.recordings, pool.map(write, dataset.recordings), strict=True)
-        for recording, receipt in progress(
-            done, total=len(dataset.recordings), desc="build", unit="file"
-        ):
-            with storage.open_arrays(receipt) as saved:
-                for part in writer.features.shapes:
-                    key = f"{recording.split}/{part}"
-                    sums[key] = sums.get(key, 0) + saved[part]
-                frames, offsets = int(saved["frames"]), saved["offsets"].tolist()
-            name, labelled = recording.name, recording.labels is not None
-            shards.append(
-                records.Shard(name, recording.split, file_of(recording), frames, labelled, offsets)
-            )
-    finally:
-        stop.set()
-        pool.shutdown(cancel_futures=True)
+    done = zip(recordings, _parallel(write, recordings, stop), strict=True)
+    for recording, receipt in progress(done, total=len(recordings), desc="build", unit="file"):
+        with storage.open_arrays(receipt) as saved:
+            for part in writer.features.shapes:
+                key = f"{recording.split}/{part}"
+                sums[key] = sums.get(key, 0) + saved[part]
+            sizes = int(saved["frames"]), recording.labels is not None, saved["offsets"].tolist()
+        where = recording.name, recording.split, file_of(recording)
+        shards.append(records.Shard(*where, *sizes, recording.identity))
     return shards

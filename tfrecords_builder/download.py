@@ -8,11 +8,12 @@ from pathlib import Path, PurePosixPath
 import requests
 from stream_unzip import UnzipError, stream_unzip
 
-from seld_tf import storage
+from seld_tf import paths, storage
 from seld_tf.console import note, progress
 from seld_tf.datasets.layout import TERMS_FILE
 from seld_tf.errors import SeldError
-from seld_tf.storage import PathLike
+from seld_tf.outputs import claim
+from seld_tf.paths import PathLike
 
 LICENCE = """\
 TAU Spatial Sound Events 2019 is by Sharath Adavanne, Archontis Politis and Tuomas Virtanen of the
@@ -46,26 +47,23 @@ _SPLIT_MARKERS = (b"PK\x07\x08", b"PK00")
 def download(out: PathLike, formats: Collection[str], parts: Collection[str], server: str) -> Path:
     """Adds to `out` the folders that it lacks. A folder appears only when it is whole."""
     note(LICENCE)
-    with storage.claim(out, "download", {"dataset": "tau2019"}) as output:
+    home = paths.local(out)
+    with claim(home, "download", {"dataset": "tau2019"}) as output:
         for folder, files in ARCHIVES.items():
             kind, part = folder.split("_")
-            if (
-                kind in (*formats, "metadata")
-                and part in parts
-                and not (output.folder / folder).exists()
-            ):
+            if kind in (*formats, "metadata") and part in parts and not (home / folder).exists():
                 # Not in the scratch folder, which goes when any call on a finished folder ends.
-                work = output.folder / f".{folder}"
+                work = home / f".{folder}"
                 work.mkdir(exist_ok=True)
                 for name, md5 in files.items():
                     url = f"{server.rstrip('/')}/record/{RECORDS[part]}/files/{name}?download=1"
                     _fetch(url, work / name, md5)
                 _unpack([work / name for name in files], work / folder)
-                storage.write_text(output.folder / TERMS_FILE, LICENCE)
-                (work / folder).rename(output.folder / folder)
+                storage.write_text(home / TERMS_FILE, LICENCE)
+                (work / folder).rename(home / folder)
                 shutil.rmtree(work)
         output.finish({})
-    return output.folder
+    return home
 
 
 def _fetch(url: str, path: Path, md5: str) -> None:

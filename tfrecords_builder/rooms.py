@@ -1,38 +1,35 @@
 """Impulse responses of a shoebox room at a microphone array.
 
 The direct sound and the early reflections are image sources. The late reverberation is a diffuse
-field: decaying noise from many directions, with the energy that the room's volume and decay give.
+field: decaying noise from all directions, with the energy that the room's volume and decay give.
 """
 
 import itertools
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft
 
-from seld_tf.geometry import Format, foa_gains, to_vectors
+from seld_tf.arrays import MAX_RADIUS, Response, diffuse
+from seld_tf.geometry import SPEED_OF_SOUND
 
-SPEED_OF_SOUND = 343.0
-TETRAHEDRON = 0.042 * to_vectors([45, -45, 135, -135], [35, -35, -35, 35])
-
-# Maps unit vectors (n, 3) and frequencies (f,) to each channel's response (n, channels, f).
-Array = Callable[[np.ndarray, np.ndarray], np.ndarray]
-
-_LEAD_SECONDS = 0.001  # room for the capsules that hear a sound before the array's centre does
+# Room for the microphones that hear a sound before the array's centre does.
+LEAD_SECONDS = 0.0005 + MAX_RADIUS / SPEED_OF_SOUND
+CLEARANCE = 1.6  # metres from the listener to the floor and the ceiling, at least
 _EARLY_SECONDS = 0.08
-_DIFFUSE_DIRECTIONS = 24
+_CELLS = np.array(
+    [c for c in itertools.product(range(-2, 3), repeat=3) if 0 < np.abs(c).sum() <= 2]
+)
 
 
-def _foa(vectors: np.ndarray, hz: np.ndarray) -> np.ndarray:
-    return foa_gains(vectors)[..., None] * np.ones(len(hz))
-
-
-def _open_tetrahedron(vectors: np.ndarray, hz: np.ndarray) -> np.ndarray:
-    return np.exp(2j * np.pi * (vectors @ TETRAHEDRON.T / SPEED_OF_SOUND)[..., None] * hz)
-
-
-ARRAYS: dict[Format, Array] = {"foa": _foa, "mic": _open_tetrahedron}
+def direct(response: Response, sources: np.ndarray, rate: int) -> np.ndarray:
+    """The direct sound `(n, samples, channels)` of sources at these offsets `(n, 3)` from the
+    listener. A source at 1 m has a gain of 1, and its delay is taken out."""
+    samples = fft.next_fast_len(round(2.5 * LEAD_SECONDS * rate), real=True)
+    hz, distances = fft.rfftfreq(samples, 1 / rate), np.linalg.norm(sources, axis=1, keepdims=True)
+    lead = round(LEAD_SECONDS * rate) / rate
+    spectra = response(sources / distances, hz) * np.exp(-2j * np.pi * lead * hz)
+    return (fft.irfft(spectra, samples) / distances[..., None]).swapaxes(1, 2).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -46,10 +43,10 @@ class Room:
 
     @classmethod
     def random(cls, rng: np.random.Generator) -> "Room":
-        """A room with space for a source 1.5 m from the listener in any direction."""
-        size = rng.uniform([5, 5, 3.4], [12, 10, 4.5])
-        listener = rng.uniform(1.6, size - 1.6)
-        return cls(tuple(size), tuple(listener), rng.uniform(0.3, 0.7), int(rng.integers(2**31)))
+        """A room with space for a source 2 m from the listener, up to 50° above or below."""
+        size, margin = rng.uniform([5, 5, 3.4], [14, 12, 5]), np.array([2.1, 2.1, CLEARANCE])
+        listener = rng.uniform(margin, size - margin)
+        return cls(tuple(size), tuple(listener), rng.uniform(0.25, 0.9), int(rng.integers(2**31)))
 
     @property
     def _absorption(self) -> float:
@@ -57,42 +54,26 @@ class Room:
         x, y, z = self.size
         return 1 - np.exp(-0.161 * x * y * z / (2 * (x * y + y * z + x * z) * self.rt60))
 
-    def early(self, array: Array, source: np.ndarray, rate: int) -> np.ndarray:
-        """Direct sound and reflections `(samples, channels)`, for a source at this offset from the
-        listener. A source at 1 m has a direct gain of 1, and its delay is taken out."""
-        cells = np.array(
-            [c for c in itertools.product(range(-2, 3), repeat=3) if np.abs(c).sum() <= 2]
-        )
+    def reflections(self, response: Response, source: np.ndarray, rate: int) -> np.ndarray:
+        """Those of the first two orders `(samples, channels)`, timed as the `direct` sound is."""
         size, position = np.array(self.size), np.add(self.listener, source)
-        images = cells * size + np.where(cells % 2, size - position, position) - self.listener
-        distances = np.linalg.norm(images, axis=1)
-        delays = (distances - np.linalg.norm(source)) / SPEED_OF_SOUND + _LEAD_SECONDS
-        gains = (1 - self._absorption) ** (np.abs(cells).sum(axis=1) / 2) / distances
-        gains[delays > _EARLY_SECONDS - 0.005] = 0
-        samples = round(_EARLY_SECONDS * rate)
-        hz = fft.rfftfreq(samples, 1 / rate)
-        paths = gains[:, None] * np.exp(-2j * np.pi * delays[:, None] * hz)
-        spectrum = np.einsum("ncf,nf->fc", array(images / distances[:, None], hz), paths)
-        return fft.irfft(spectrum, samples, axis=0)
+        images = _CELLS * size + np.where(_CELLS % 2, size - position, position) - self.listener
+        delays = (np.linalg.norm(images, axis=1) - np.linalg.norm(source)) / SPEED_OF_SOUND
+        gains = (1 - self._absorption) ** (np.abs(_CELLS).sum(axis=1) / 2)
+        pulses = direct(response, images, rate) * gains[:, None, None]
+        result = np.zeros((round(_EARLY_SECONDS * rate), pulses.shape[2]), np.float32)
+        for start, pulse in zip(np.rint(delays * rate).astype(int), pulses, strict=True):
+            if 0 <= start <= len(result) - len(pulse):
+                result[start : start + len(pulse)] += pulse
+        return result
 
-    def late(self, array: Array, rate: int) -> np.ndarray:
+    def late(self, response: Response, rate: int) -> np.ndarray:
         """The diffuse tail `(samples, channels)`, which is the same for every source."""
-        time = np.arange(round(self.rt60 * rate)) / rate
+        time = np.arange(fft.next_fast_len(round(self.rt60 * rate), real=True)) / rate
         # Image sources arrive at 4πc³t²/V a second, each with the energy 1/(ct)² before absorption.
         density = 4 * np.pi * SPEED_OF_SOUND / np.prod(self.size) / rate
         onset = np.clip((time - 0.01) / 0.04, 0, 1)  # takes over as the computed images thin out
         envelope = np.sqrt(density * onset) * 10 ** (-3 * time / self.rt60)
-        return (
-            diffuse_noise(array, len(time), rate, np.random.default_rng(self.seed))
-            * envelope[:, None]
-        )
-
-
-def diffuse_noise(array: Array, samples: int, rate: int, rng: np.random.Generator) -> np.ndarray:
-    """White noise `(samples, channels)` of unit pressure variance, from all directions."""
-    index = np.arange(_DIFFUSE_DIRECTIONS) + 0.5
-    vectors = to_vectors(index * 137.508, np.degrees(np.arcsin(1 - 2 * index / len(index))))
-    hz = fft.rfftfreq(samples, 1 / rate)
-    waves = fft.rfft(rng.standard_normal((len(index), samples), np.float32))
-    spectrum = np.einsum("ncf,nf->fc", array(vectors, hz), waves) / np.sqrt(len(index))
-    return fft.irfft(spectrum, samples, axis=0)
+        rng = np.random.default_rng(self.seed)
+        noise = diffuse(response, rate, lambda n: rng.standard_normal((n, len(time)), np.float32))
+        return noise * envelope[:, None].astype(np.float32)

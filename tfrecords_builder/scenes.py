@@ -1,17 +1,30 @@
 """Renders dry sounds, still or moving, into a room."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import lfilter, oaconvolve
+from scipy import fft
+from scipy.signal import lfilter
 
+from seld_tf.arrays import Response, diffuse
 from seld_tf.events import Event
 from seld_tf.geometry import to_vectors
-from tfrecords_builder.rooms import Array, Room, diffuse_noise
+from tfrecords_builder.rooms import Room, direct
 
-_MOTION_SECONDS = 0.05
-_AMBIENCE_SECONDS = 3.7
+# How long a moving source is taken to stand still, for its direct sound and for its reflections.
+_DIRECT_SECONDS = 0.05
+_REFLECTION_SECONDS = 0.4
+_AMBIENCE_SECONDS = 4
+
+# Draws so many unrelated stretches `(n, samples)` of a background sound, of any one length.
+Background = Callable[[np.random.Generator, int, int], np.ndarray]
+
+
+def room_tone(rng: np.random.Generator, count: int, rate: int) -> np.ndarray:
+    """A `Background`: noise that falls with frequency, as a room's does."""
+    white = rng.standard_normal((count, (_AMBIENCE_SECONDS + 1) * rate), np.float32)
+    return lfilter([1, -0.5], [1, -rng.uniform(0.9, 0.99)], white)[:, rate:].astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -25,49 +38,63 @@ class Source:
 
 @dataclass(frozen=True)
 class Scene:
-    """`ambience` is the RMS pressure of the diffuse background, and `seed` fixes its samples."""
+    """`ambience` is the RMS pressure of the diffuse `background`, and `seed` fixes its samples."""
 
     room: Room
     sources: Sequence[Source]
     seconds: float
     ambience: float = 0.0
     seed: int = 0
+    background: Background = room_tone
 
 
-def render(scene: Scene, array: Array, rate: int) -> np.ndarray:
-    """What the array hears, float32 `(samples, channels)`."""
-    length, late = round(scene.seconds * rate), scene.room.late(array, rate).astype(np.float32)
-    mix = _ambience(scene, array, length, rate)
+def render(scene: Scene, response: Response, rate: int) -> np.ndarray:
+    """What an array with this response hears, float32 `(samples, channels)`."""
+    length, late = round(scene.seconds * rate), scene.room.late(response, rate)
+    rng = np.random.default_rng(scene.seed)
+    noise = diffuse(response, rate, lambda count: scene.background(rng, count, rate))
+    noise *= scene.ambience / (noise[:, 0].std() + 1e-20)
+    mix = np.ascontiguousarray(np.resize(noise, (length, noise.shape[1])).T)
 
-    def add(start: int, dry: np.ndarray, response: np.ndarray) -> None:
-        wet = oaconvolve(dry.astype(np.float32)[:, None], response.astype(np.float32), axes=0)
-        mix[start : start + len(wet)] += wet[: max(0, length - start)]
+    def add(start: int, dry: np.ndarray, impulse: np.ndarray) -> None:
+        samples = len(dry) + len(impulse) - 1
+        size = fft.next_fast_len(samples, real=True)
+        wet = fft.irfft(fft.rfft(impulse.T, size) * fft.rfft(dry.astype(np.float32), size), size)
+        mix[:, start : start + samples] += wet[:, : max(0, min(samples, length - start))]
 
     for source in scene.sources:
-        start = round(source.event.onset * rate)
-        add(start, source.samples, late)
-        for offset, piece in _pieces(source, rate):
-            middle = (start + offset + len(piece) / 2) / rate
-            direction = to_vectors(*source.event.directions(np.array([middle]))[0])
-            add(start + offset, piece, scene.room.early(array, direction * source.distance, rate))
-    return mix
+        tail = late.copy()
+        if source.event.trajectory is None:
+            ((start, dry, position),) = _pieces(source, rate)
+            for part in (
+                direct(response, position[None], rate)[0],
+                scene.room.reflections(response, position, rate),
+            ):
+                tail = np.pad(tail, [(0, max(0, len(part) - len(tail))), (0, 0)])
+                tail[: len(part)] += part
+        else:
+            starts, dries, positions = zip(*_pieces(source, rate, _DIRECT_SECONDS), strict=True)
+            for piece in zip(
+                starts, dries, direct(response, np.array(positions), rate), strict=True
+            ):
+                add(*piece)
+            for start, dry, position in _pieces(source, rate, _REFLECTION_SECONDS):
+                add(start, dry, scene.room.reflections(response, position, rate))
+        add(round(source.event.onset * rate), source.samples, tail)
+    return np.ascontiguousarray(mix.T)
 
 
-def _pieces(source: Source, rate: int) -> list[tuple[int, np.ndarray]]:
-    """A moving source as short, cross-faded pieces that each stand still; with their offsets."""
-    if source.event.trajectory is None:
-        return [(0, source.samples)]
-    step, pieces = round(_MOTION_SECONDS * rate), []
-    for centre in range(0, len(source.samples) + step - 1, step):
-        span = np.arange(max(0, centre - step), min(len(source.samples), centre + step))
-        pieces.append((int(span[0]), source.samples[span] * (1 - np.abs(span - centre) / step)))
-    return pieces
-
-
-def _ambience(scene: Scene, array: Array, length: int, rate: int) -> np.ndarray:
-    """A loop of diffuse noise that falls with frequency, as a room's does."""
-    rng = np.random.default_rng(scene.seed)
-    white = diffuse_noise(array, round(_AMBIENCE_SECONDS * rate), rate, rng)
-    noise = lfilter([1, -0.5], [1, -0.95], np.tile(white, (2, 1)), axis=0)[len(white) :]
-    noise *= scene.ambience / noise[:, 0].std()
-    return np.resize(noise.astype(np.float32), (length, noise.shape[1]))
+def _pieces(
+    source: Source, rate: int, seconds: float | None = None
+) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """The start, samples and position of cross-faded pieces this far apart, or of the whole."""
+    start, samples = round(source.event.onset * rate), source.samples
+    step = round(seconds * rate) if seconds else 0
+    centres = np.arange(0, len(samples) + step - 1, step) if step else np.zeros(1, int)
+    positions = source.distance * to_vectors(*source.event.directions((start + centres) / rate).T)
+    if not step:
+        yield start, samples, positions[0]
+        return
+    for centre, position in zip(centres, positions, strict=True):
+        span = np.arange(max(0, centre - step), min(len(samples), centre + step))
+        yield start + int(span[0]), samples[span] * (1 - np.abs(span - centre) / step), position

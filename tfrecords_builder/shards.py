@@ -4,7 +4,6 @@ import math
 import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from seld_tf.datasets import Dataset, Recording
 from seld_tf.errors import SeldError
 from seld_tf.features import FrontEnd
 from seld_tf.inference.chunker import Frames, Windowing, run_windows
+from seld_tf.paths import Place
 
 _WINDOW_SECONDS = 4  # longer windows fall out of the cache and are slower
 
@@ -38,16 +38,14 @@ class ShardWriter:
             tf.TensorSpec(shape)
         )
 
-    def write(self, recording: Recording, path: Path, stop: threading.Event) -> dict[str, Any]:
+    def write(self, recording: Recording, path: Place, stop: threading.Event) -> dict[str, Any]:
         """Returns `frames`, `offsets`, and each part's sum and sum of squares over frames."""
         features, size = self.features, records.chunk_frames(self.features)
         events = self._dataset.events(recording) or []
         first_chunks = [int(event.onset / features.hop_seconds) // size for event in events]
         last_chunks = [int(event.offset / features.hop_seconds) // size for event in events]
         spans = np.array([first_chunks, last_chunks])
-        blocks = audio.blocks(
-            recording.audio, features.formats, features.sample_rate, None, self._check_format
-        )
+        blocks = audio.blocks(recording.audio, features.layout, None, self._check_format)
         windows = run_windows(blocks, self._windowing, self._window)
         sums = {str(part): np.zeros((2, *shape)) for part, shape in features.shapes.items()}
         offsets, frames = [0], 0

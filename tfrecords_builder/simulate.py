@@ -1,43 +1,96 @@
-"""Writes a dataset of random scenes in TAU 2019's layout."""
+"""Writes a dataset of random scenes in the challenge's layout."""
 
+import io
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import soundfile
+import yaml
 
-from seld_tf import storage
+from seld_tf import paths, storage
+from seld_tf.arrays import Array, response_of
 from seld_tf.console import progress
-from seld_tf.datasets import challenge
-from seld_tf.datasets.layout import CLASSES_FILE, TERMS_FILE
-from seld_tf.events import Event, format_events
-from seld_tf.geometry import Format
-from seld_tf.storage import PathLike
-from tfrecords_builder import sounds
-from tfrecords_builder.rooms import ARRAYS, Room
-from tfrecords_builder.scenes import Scene, Source, render
+from seld_tf.datasets.layout import ARRAY_FILE, CLASSES_FILE, SPLIT_ORDER, TERMS_FILE
+from seld_tf.events import Event, format_labels, moving
+from seld_tf.geometry import Format, wrap
+from seld_tf.outputs import claim
+from seld_tf.paths import PathLike
+from tfrecords_builder import clips
+from tfrecords_builder import sounds as generated
+from tfrecords_builder.rooms import Room
+from tfrecords_builder.scenes import Background, Scene, Source, render, room_tone
 
 RATE = 48000
+_LONGEST_SECONDS = 8
+_ELEVATION = 45
+_SPEEDS = (10, 40)  # degrees a second
+_LONGEST_MOVE = 120
+_INTERFERER_GAIN = 0.5
+
+# Draws a dry sound of unit RMS, at most so many seconds long.
+Voice = Callable[[np.random.Generator, float], np.ndarray]
 
 
-def random_scene(rng: np.random.Generator, seconds: float, tracks: int) -> Scene:
-    """Up to `tracks` sounds at once, each on the challenge's grid of directions."""
-    sources, step = [], challenge.GRID_DEGREES
-    rows = challenge.MAX_ELEVATION // step
-    for _ in range(tracks):
-        onset = round(rng.uniform(0.2, 1.0), 3)
-        while (offset := round(onset + rng.uniform(0.6, 1.8), 3)) < seconds:
-            label = str(rng.choice(list(sounds.VOICES)))
-            angles = step * rng.integers([-180 // step, -rows], [180 // step, rows + 1])
-            dry = sounds.generate(label, offset - onset, RATE, rng) * 10 ** rng.uniform(-0.25, 0.25)
-            event = Event(label, onset, offset, float(angles[0]), float(angles[1]))
-            sources.append(Source(event, dry, rng.uniform(1, 1.5)))
-            onset = round(offset + rng.uniform(0.6, 2.0), 3)
-    sources.sort(key=lambda source: source.event.onset)
-    ambience = 10 ** rng.uniform(-1.6, -1.1)
-    return Scene(Room.random(rng), sources, seconds, ambience, int(rng.integers(2**31)))
+@dataclass(frozen=True)
+class Palette:
+    """What one split's scenes are made of. `moving` is the share of sources that move."""
+
+    voices: Mapping[str, Voice]
+    interferers: Mapping[str, Voice]
+    background: Background
+    moving: float
+
+
+def _generated(label: str, rng: np.random.Generator, longest: float) -> np.ndarray:
+    return generated.generate(label, min(longest, rng.uniform(0.6, 1.8)), RATE, rng)
+
+
+def _recorded(own: Sequence[clips.Clip], rng: np.random.Generator, longest: float) -> np.ndarray:
+    return own[int(rng.integers(len(own)))].draw(rng, longest, RATE)
+
+
+def _track(
+    rng: np.random.Generator,
+    voices: Mapping[str, Voice],
+    seconds: float,
+    share_moving: float,
+    pause: float = 2.0,
+    gain: float = 1.0,
+) -> Iterator[Source]:
+    """Sounds one after another, at most `pause` seconds apart."""
+    onset = round(rng.uniform(0.1, 0.5) * pause, 3)
+    while voices and onset < seconds - 1:
+        label = list(voices)[rng.integers(len(voices))]
+        dry = voices[label](rng, min(_LONGEST_SECONDS, seconds / 2))
+        offset = round(onset + len(dry) / RATE, 3)
+        if offset >= seconds:
+            return
+        azimuth, elevation = rng.integers([-180, -_ELEVATION], [180, _ELEVATION + 1]).tolist()
+        event = Event(label, onset, offset, azimuth, elevation)
+        if rng.random() < share_moving:
+            turn = min(_LONGEST_MOVE, rng.uniform(*_SPEEDS) * (offset - onset))
+            rise = np.clip(elevation + turn * rng.uniform(-0.3, 0.3), -_ELEVATION, _ELEVATION)
+            event = moving(event, wrap(round(azimuth + rng.choice([-1, 1]) * turn)), round(rise))
+        yield Source(event, dry * gain * 10 ** rng.uniform(-0.25, 0.25), rng.uniform(1, 2))
+        onset = round(offset + rng.uniform(0.25, 1) * pause, 3)
+
+
+def random_scene(
+    rng: np.random.Generator, palette: Palette, seconds: float, tracks: int
+) -> tuple[Scene, list[Event]]:
+    """A scene with up to `tracks` labelled sounds at once, and their labels."""
+    sources = [
+        s for _ in range(tracks) for s in _track(rng, palette.voices, seconds, palette.moving)
+    ]
+    labels = sorted((source.event for source in sources), key=lambda event: event.onset)
+    sources += _track(rng, palette.interferers, seconds, palette.moving, 8, _INTERFERER_GAIN)
+    ambience, seed = 10 ** rng.uniform(-1.8, -1.1), int(rng.integers(2**31))
+    return Scene(Room.random(rng), sources, seconds, ambience, seed, palette.background), labels
 
 
 def simulate(
@@ -46,32 +99,85 @@ def simulate(
     seconds: float = 60,
     formats: Sequence[Format] = ("foa",),
     seed: int = 0,
+    *,
+    sounds: PathLike | None = None,
+    interferers: PathLike | None = None,
+    noise: PathLike | None = None,
+    array: Array | None = None,
+    share_moving: float = 0.2,
 ) -> Path:
-    """Writes four splits of `scenes` recordings. Odd-numbered ones have two sounds at once."""
+    """Writes four splits of `scenes` recordings. Odd-numbered ones have two sounds at once.
+
+    Args:
+        sounds: A folder with a subfolder of dry sounds for each class. By default, generated ones.
+        interferers, noise: Folders of sounds that get no label, and of background recordings.
+        array: The microphones of the `mic` format. By default, TAU's.
+    """
+    folder = paths.local(out)
+    classes = clips.read_classes(sounds) if sounds else {}
+    others, noises = (clips.read_clips(path) if path else [] for path in (interferers, noise))
+    used = [*classes.items(), ("", others), ("", noises)]
     job = {"scenes": scenes, "seconds": seconds, "formats": formats, "seed": seed}
-    with storage.claim(out, "simulation", job) as output:
+    job |= {"moving": share_moving, "array": array and asdict(array)}
+    job["sounds"] = storage.digest([(n, [clip.fingerprint for clip in own]) for n, own in used])
+    dealt = {
+        split: {name: own for name in classes if (own := clips.deal(classes[name], split, seed))}
+        for split in sorted(SPLIT_ORDER)
+    }
+
+    def palette(split: int) -> Palette:
+        voices: dict[str, Voice] = {n: partial(_recorded, own) for n, own in dealt[split].items()}
+        # Where there are too few to go round, splits share the unlabelled sounds.
+        other, back = (clips.deal(own, split, seed) or own for own in (others, noises))
+        return Palette(
+            voices if classes else {name: partial(_generated, name) for name in generated.VOICES},
+            {"": partial(_recorded, other)} if other else {},
+            partial(clips.background, back) if back else room_tone,
+            share_moving,
+        )
+
+    def write(split: int, number: int) -> None:
+        tracks = 1 + number % 2
+        name = f"split{split}_ov{tracks}_{number}"
+        if (labels := folder / "metadata_dev" / f"{name}.csv").is_file():
+            return
+        rng = np.random.default_rng([seed, split, number])
+        scene, events = random_scene(rng, palettes[split], seconds, tracks)
+        for format_ in formats:
+            samples = render(scene, response_of(format_, array), RATE)
+            _write_wav(folder / f"{format_}_dev" / f"{name}.wav", samples)
+        storage.write_text(labels, format_labels(events))
+
+    palettes = {split: palette(split) for split in dealt if dealt[split] or not classes}
+    with claim(folder, "simulation", job) as output:
         if output.finished:
-            return output.folder
-
-        def write(position: int) -> None:
-            split, number = position // scenes + 1, position % scenes + 1
-            tracks = 1 + number % 2
-            name = f"split{split}_ov{tracks}_{number}"
-            scene = random_scene(np.random.default_rng([seed, split, number]), seconds, tracks)
-            for format_ in formats:
-                samples = render(scene, ARRAYS[format_], RATE)
-                samples *= 0.5 / np.abs(samples).max()
-                with storage.replacing(output.folder / f"{format_}_dev" / f"{name}.wav") as path:
-                    soundfile.write(os.fsencode(path), samples, RATE, "PCM_16", format="WAV")
-            labels = format_events(source.event for source in scene.sources)
-            storage.write_text(output.folder / "metadata_dev" / f"{name}.csv", labels)
-
+            return folder
         for kind in (*formats, "metadata"):
-            (output.folder / f"{kind}_dev").mkdir(exist_ok=True)
-        storage.write_text(output.folder / CLASSES_FILE, "\n".join(sounds.VOICES) + "\n")
-        storage.write_text(output.folder / TERMS_FILE, "Generated by seld-tf, free of any terms.\n")
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            done = pool.map(write, range(4 * scenes))
-            list(progress(done, total=4 * scenes, desc="simulate", unit="scene"))
-        output.finish({})
-    return output.folder
+            (folder / f"{kind}_dev").mkdir(exist_ok=True)
+        storage.write_text(folder / CLASSES_FILE, "\n".join(classes or generated.VOICES) + "\n")
+        given = sounds or interferers or noise
+        terms = "Those of the sounds that it was made from." if given else "Generated; none."
+        storage.write_text(folder / TERMS_FILE, terms + "\n")
+        if array:
+            tree = {"microphones": array.microphones, "sphere": array.sphere}
+            storage.write_text(folder / ARRAY_FILE, yaml.safe_dump(tree, default_flow_style=None))
+        jobs = [(split, number + 1) for split in palettes for number in range(scenes)]
+        pool = ThreadPoolExecutor(os.cpu_count())
+        try:
+            done = pool.map(write, *zip(*jobs, strict=True))
+            list(progress(done, total=len(jobs), desc="simulate", unit="scene"))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        listed = {
+            split: [f"{name}/{clip.path.name}" for name in own for clip in own[name]]
+            for split, own in dealt.items()
+        }
+        output.finish({"clips": listed})
+    return folder
+
+
+def _write_wav(path: Path, samples: np.ndarray) -> None:
+    samples *= 2**14 / max(samples.max(), -samples.min(), 1e-20)
+    content = io.BytesIO()
+    soundfile.write(content, np.rint(samples).astype(np.int16), RATE, format="WAV")
+    storage.write_bytes(path, content.getvalue())

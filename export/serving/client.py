@@ -101,7 +101,8 @@ def main() -> None:
     parser.add_argument("--name", default="seld", help="the model's name on the server")
     args = parser.parse_args()
     try:
-        print(format_events(connect(args.address, args.name).predict(args.audio)), end="")
+        model = connect(args.address, args.name)
+        print(format_events(model.predict(args.audio), ambiguous=model.card.ambiguous), end="")
     except SeldError as error:
         sys.exit(str(error))
 

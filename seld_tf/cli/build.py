@@ -2,26 +2,42 @@
 
     seld-tf build --config compact_foa --data DATA --out RECORDS
 
-The same command carries on after an interruption.
+The same command carries on after an interruption. To use several machines, give each a
+--shard_index and the --shard_count, and at the end run it once more without them.
 """
+
+from typing import Any
+
+from absl import flags
 
 from seld_tf.cli.options import Arguments, Options, start_tensorflow
 
 
 def define(options: Options) -> None:
     options.config()
-    options.required("data", "The dataset, with foa_dev/ or mic_dev/ and metadata_dev/.")
+    options.required(
+        "data", "A challenge dataset, or any folder of audio with a CSV file for each."
+    )
     options.required("out", "The folder for the records.")
+    options.add(flags.DEFINE_integer, "seed", 0, "Draws the splits, if the data gives none.", 0)
+    options.add(flags.DEFINE_integer, "shard_index", None, "This machine's part, from 0.", 0)
+    options.add(flags.DEFINE_integer, "shard_count", None, "How many parts there are.", 1)
     options.check_format()
+    text = "Refuse labels that disagree with the audio's directions; --nocheck_directions does not."
+    options.add(flags.DEFINE_boolean, "check_directions", True, text)
 
 
 def run(args: Arguments) -> None:
+    part: Any = args.shard_index, args.shard_count
+    if part != (None, None) and (None in part or part[0] >= part[1]):
+        raise flags.Error("expected both --shard_index and a --shard_count above it")
     from seld_tf.config import load_config
     from seld_tf.datasets import open_dataset
 
     config = load_config(args.config, args.set)
-    dataset = open_dataset(args.data, config.features.formats)
+    dataset = open_dataset(args.data, config.features.formats, args.seed)
     start_tensorflow()
     from tfrecords_builder.build import build
 
-    print(build(config, dataset, args.out, args.check_format))
+    checks = args.check_format, args.check_directions
+    print(build(config, dataset, args.out, *checks, part if args.shard_count else None))

@@ -2,13 +2,16 @@
 
     seld-tf evaluate --model RUN --data DATA --out DIR
 
-Writes DIR/outputs/*.csv and DIR/scores.json. Without labels, it writes only the first.
+Writes DIR/outputs/*.csv, DIR/scores.json and DIR/report.html. Without labels, only the first.
 """
+
+from dataclasses import asdict
+from functools import partial
 
 from absl import flags
 
 from seld_tf.cli.options import Arguments, Options, load_model
-from seld_tf.cli.score import define_json, show
+from seld_tf.cli.score import define_scoring, show
 from seld_tf.console import note
 
 
@@ -24,16 +27,27 @@ def define(options: Options) -> None:
         flags.DEFINE_enum, "split", "test", ["test", "validation"], "The fold's split to use."
     )
     options.run_overrides()
-    define_json(options)
+    define_scoring(options)
     options.check_format()
 
 
 def run(args: Arguments) -> None:
-    from seld_tf.inference.evaluation import evaluate, select
-
     model = load_model(args.model, args.set)
+    from seld_tf import loading
+    from seld_tf.inference.evaluation import REPORT, run_dataset, select, write_results
+    from seld_tf.metrics import choose_metric
+    from seld_tf.reports.page import render
+
     dataset = select(model.card, args.data, args.fold, args.split)
-    if counts := evaluate(model, dataset, args.out, args.check_format):
-        show(counts, args.json)
+    metric = choose_metric(dataset.edition, args.metric and int(args.metric), args.average)
+    job = {"model": model.card.fingerprint, "runtime": model.runtime_name}
+    job["data"] = dataset.fingerprints()
+    if metric.year != 2019:
+        job["metric"] = asdict(metric)
+    results = run_dataset(model, dataset, args.check_format, metric)
+    report = partial(render, model.card, dataset, loading.run_manifest(args.model).get("stages"))
+    if counts := write_results(results, dataset.classes, args.out, job, report):
+        show(counts, dataset.classes, args.json)
+        note(f"The report is {args.out}/{REPORT}.")
     else:
         note(f"These recordings have no labels. Their challenge files are in {args.out}/outputs.")

@@ -27,7 +27,7 @@ def run(args: Arguments) -> None:
     from seld_tf.exporters.export import export
     from seld_tf.inference.evaluation import pooled, run_dataset, select
     from seld_tf.inference.tflite import open_tflite
-    from seld_tf.reports.tables import markdown, scores_table
+    from seld_tf.reports.tables import markdown, score_rows
     from seld_tf.training import runs
 
     trained = runs.load(args.model, args.set)
@@ -53,4 +53,4 @@ def run(args: Arguments) -> None:
             name: pooled(run_dataset(model, dataset, args.check_format))
             for name, model in models.items()
         }
-        print("\n" + scores_table(scores), end="")
+        print("\n" + markdown(score_rows(scores)), end="")

@@ -18,6 +18,7 @@ COMMANDS = (
     "demo",
     "download",
     "simulate",
+    "check",
     "build",
     "train",
     "evaluate",

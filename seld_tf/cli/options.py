@@ -53,6 +53,13 @@ class Options:
     def model(self) -> None:
         self.required("model", "A run folder, a SavedModel or a .tflite file.")
 
+    def fuma(self) -> None:
+        text = "The audio is FuMa B-format (W, X, Y, Z; W 3 dB down), as .amb files always are."
+        self.add(flags.DEFINE_boolean, "fuma", False, text)
+
+    def metric(self, text: str) -> None:
+        self.add(flags.DEFINE_enum, "metric", None, ["2019", "2020", "2021", "2022"], text)
+
     def check_format(self) -> None:
         text = "Refuse MIC audio where FOA is expected, and the reverse; --nocheck_format does not."
         self.add(flags.DEFINE_boolean, "check_format", True, text)
@@ -80,25 +87,29 @@ class Options:
                 text += " Required."
             elif flag.default not in (None, []) and not flag.boolean:
                 text += f" Default: {flag.default}."
-            first = f"  --{name:14} "
-            lines.append(textwrap.fill(text, 100, initial_indent=first, subsequent_indent=" " * 19))
+            first = f"  --{name:16} "
+            lines.append(textwrap.fill(text, 100, initial_indent=first, subsequent_indent=" " * 21))
         return "\n".join(lines)
 
 
-def start_tensorflow() -> None:
-    """Imports TensorFlow without its start-up chatter."""
+def start_tensorflow(distributed: bool = False) -> None:
+    """Imports TensorFlow without its start-up chatter; if `distributed`, joins the cluster."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["KERAS_BACKEND"] = "tensorflow"
     with muted():
         import tensorflow
 
+        tensorflow.get_logger().setLevel("ERROR")
+        if distributed:
+            from seld_tf.training.cluster import default_strategy
+
+            default_strategy()
         tensorflow.config.list_logical_devices()
-    tensorflow.get_logger().setLevel("ERROR")
 
 
 def load_model(path: str, overrides: Sequence[str] = ()) -> Any:
     from seld_tf.loading import load
 
-    if Path(path).is_dir():
+    if "://" in path or Path(path).is_dir():
         start_tensorflow()
     return load(path, overrides)

@@ -20,8 +20,10 @@ def define(options: Options) -> None:
     options.model()
     text = "Write one CSV file for each recording into this folder, instead of printing."
     options.add(flags.DEFINE_string, "out", None, text)
-    text = "dcase is the 2019 challenge's frame format."
+    text = "dcase is the challenge's frame format."
     options.add(flags.DEFINE_enum, "format", "events", ["events", "dcase"], text)
+    options.metric("The year of that format. By default, that of the model's training data.")
+    options.fuma()
     text = (
         "For a model that needs both formats: the MIC twin of the FOA audio, or a folder of twins."
     )
@@ -35,7 +37,7 @@ def run(args: Arguments) -> None:
     from seld_tf.audio import read_header
     from seld_tf.datasets import challenge
     from seld_tf.events import format_events
-    from seld_tf.geometry import CHANNELS
+    from seld_tf.paths import local
 
     paths = [file for path in args.paths for file in _audio_files(Path(path))]
     if args.out and len({path.stem for path in paths}) < len(paths):
@@ -47,20 +49,25 @@ def run(args: Arguments) -> None:
     if args.out and args.out.lower().endswith(".csv"):
         raise SeldError(f"--out {args.out}: expected a folder; for one file, redirect the output")
     model = load_model(args.model, args.set)
-    channels = CHANNELS if args.mic else model.card.channels
+    card, year = model.card, int(args.metric or model.card.year)
+    channels = card.layout.file_channels if args.mic else card.channels
+    if card.ambiguous:
+        note(
+            f"This array cannot tell {card.ambiguous}: a direction stands for all that sound alike."
+        )
     for path, header in [(path, read_header(path, channels)) for path in paths]:
         note_bandwidth(path, header.rate, model.card.sample_rate)
     sources = _with_twins(paths, Path(args.mic), len(model.card.formats)) if args.mic else paths
     for index, (path, source) in enumerate(zip(paths, sources, strict=True)):
-        events = model.predict(source, check_format=args.check_format)
+        events = model.predict(source, check_format=args.check_format, fuma=args.fuma)
         if args.format == "dcase":
-            text = challenge.format_rows(challenge.predicted_rows(events, model.card.classes))
+            text = challenge.format_rows(challenge.predicted_rows(events, card.classes, year), year)
         elif args.out or len(paths) == 1:
-            text = format_events(events)
+            text = format_events(events, ambiguous=card.ambiguous)
         else:
-            text = format_events(events, str(path), header=not index)
+            text = format_events(events, str(path), not index, card.ambiguous)
         if args.out:
-            storage.write_new(Path(args.out) / f"{path.stem}.csv", text.encode())
+            storage.write_new(local(args.out) / f"{path.stem}.csv", text.encode())
         else:
             print(text, end="", flush=True)
 
@@ -74,9 +81,9 @@ def note_bandwidth(name: object, rate: float, model_rate: int) -> None:
 
 def _audio_files(path: Path) -> list[Path]:
     from seld_tf.audio import SUFFIXES
-    from seld_tf.datasets.layout import list_files
+    from seld_tf.datasets.layout import walk
 
-    files = list(list_files(path, SUFFIXES).values()) if path.is_dir() else [path]
+    files = walk(path, SUFFIXES) if path.is_dir() else [path]
     if not files or not files[0].exists():
         raise SeldError(f"{path}: expected an audio file or a folder of them, found none")
     return files
@@ -86,6 +93,8 @@ def _with_twins(paths: list[Path], mic: Path, formats: int) -> list[dict[str, Pa
     if formats < 2:
         raise SeldError("--mic: expected a model that needs both formats, found one that needs one")
     twins = {path.stem: path for path in _audio_files(mic)}
+    if len(twins) < len(_audio_files(mic)):
+        raise SeldError(f"{mic}: expected files with different names, found a repeated one")
     if len(paths) == 1 and mic.is_file():
         twins = {paths[0].stem: mic}
     for path in paths:

@@ -16,29 +16,30 @@ from seld_tf.console import note
 
 def define(options: Options) -> None:
     options.required("labels", "The folder of label files.")
-    options.required(
-        "outputs", "The folder of files with rows of frame, class, azimuth, elevation."
-    )
-    options.add(flags.DEFINE_enum, "metric", "2019", ["2019"], "The year of the official metric.")
-    define_json(options)
+    options.required("outputs", "The folder of files in the challenge's frame format.")
+    define_scoring(options)
 
 
-def define_json(options: Options) -> None:
+def define_scoring(options: Options) -> None:
+    options.metric("The year of the metric. By default the dataset's, or 2022 for your own.")
+    text = "Average over classes, as 2022 does by default, or pool them."
+    options.add(flags.DEFINE_enum, "average", None, ["macro", "micro"], text)
     options.add(flags.DEFINE_boolean, "json", False, "Print JSON at full precision, not a table.")
 
 
-def show(counts: dict[str, Any], as_json: bool) -> None:
+def show(counts: dict[str, Any], classes: tuple[str, ...], as_json: bool) -> None:
     from seld_tf.metrics import summarise
     from seld_tf.reports.tables import summary_table
 
-    summary = summarise(counts)
+    summary = summarise(counts, classes)
     print(json.dumps(summary, indent=1) if as_json else summary_table(summary).rstrip())
 
 
 def run(args: Arguments) -> None:
     from seld_tf.metrics import score_folders
 
-    counts, unscored = score_folders(args.labels, args.outputs)
+    year = args.metric and int(args.metric)
+    counts, classes, unscored = score_folders(args.labels, args.outputs, year, args.average)
     if unscored:
         note(f"Scored {len(counts)} files; {unscored} other label files have no output.")
-    show(counts, args.json)
+    show(counts, classes, args.json)

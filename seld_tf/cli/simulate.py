@@ -1,8 +1,9 @@
-"""Make a labelled dataset of generated sounds in simulated rooms.
+"""Make a labelled dataset from dry sounds, in simulated rooms.
 
-    seld-tf simulate --out DATA --scenes 8
+    seld-tf simulate --out DATA --sounds SOUNDS --array ring.yaml --scenes 40
 
-The dataset has TAU 2019's layout, with four splits that share no sound and no room.
+SOUNDS has a subfolder of clips for each class; without it, the sounds are generated. The dataset
+has four splits that share no clip and no room.
 """
 
 from absl import flags
@@ -14,11 +15,34 @@ def define(options: Options) -> None:
     options.required("out", "The folder for the dataset.")
     options.add(flags.DEFINE_integer, "scenes", 10, "Recordings in each split.", 1, 10000)
     options.add(flags.DEFINE_float, "seconds", 60, "The length of each recording.", 3, 600)
-    options.add(flags.DEFINE_multi_enum, "format", ["foa"], ["foa", "mic"], "Repeat it for both.")
-    options.add(flags.DEFINE_integer, "seed", 0, "Draws other sounds, rooms and scenes.", 0)
+    options.add(flags.DEFINE_string, "sounds", None, "The folder of dry sounds.")
+    options.add(flags.DEFINE_string, "interferers", None, "A folder of sounds that get no label.")
+    options.add(flags.DEFINE_string, "noise", None, "A folder of background recordings.")
+    options.add(flags.DEFINE_float, "moving", 0.2, "The share of sources that move.", 0, 1)
+    text = "By default foa, or mic with --array. Repeat it for both."
+    options.add(flags.DEFINE_multi_enum, "format", [], ["foa", "mic"], text)
+    text = "A YAML file of your microphones' positions, in place of TAU's tetrahedron."
+    options.add(flags.DEFINE_string, "array", None, text)
+    options.add(flags.DEFINE_integer, "seed", 0, "Draws other splits, rooms and scenes.", 0)
 
 
 def run(args: Arguments) -> None:
+    formats = sorted(set(args.format)) or ["mic" if args.array else "foa"]
+    if args.array and "mic" not in formats:
+        raise flags.Error("expected --format mic with --array")
+    from seld_tf.config import load_array
     from tfrecords_builder.simulate import simulate
 
-    print(simulate(args.out, args.scenes, args.seconds, sorted(set(args.format)), args.seed))
+    folder = simulate(
+        args.out,
+        args.scenes,
+        args.seconds,
+        formats,
+        args.seed,
+        sounds=args.sounds,
+        interferers=args.interferers,
+        noise=args.noise,
+        array=load_array(args.array) if args.array else None,
+        share_moving=args.moving,
+    )
+    print(folder)

@@ -30,6 +30,7 @@ def define(options: Options) -> None:
     options.add(flags.DEFINE_integer, "channels", None, text)
     text = "Seconds between an event's direction lines."
     options.add(flags.DEFINE_float, "report_seconds", 0.1, text, 0, 3600)
+    options.fuma()
     options.check_format()
 
 
@@ -48,7 +49,8 @@ def run(args: Arguments) -> None:
         else:
             rate = audio.read_header(path, card.channels).rate
             blocks = audio.file_blocks(path, card.channels)
-        stream = Stream(args.model, rate, args.report_seconds, args.check_format)
+        fuma = args.fuma or audio.is_fuma(path)
+        stream = Stream(args.model, rate, args.report_seconds, args.check_format, fuma)
         note_bandwidth(path, rate, card.sample_rate)
         # Ctrl-C is the usual way to end a live stream: what is sounding still gets its offset.
         with suppress(KeyboardInterrupt):
@@ -60,4 +62,6 @@ def run(args: Arguments) -> None:
 def _emit(updates: list[Any]) -> None:
     for update in updates:
         fields = {k: round(v, 3) if isinstance(v, float) else v for k, v in asdict(update).items()}
+        if not update.ambiguous:
+            del fields["ambiguous"]
         print(json.dumps(fields), flush=True)

@@ -13,7 +13,11 @@ from seld_tf.cli.options import Arguments, Options, start_tensorflow
 
 
 def define(options: Options) -> None:
-    options.config()
+    text = "A preset's name or a YAML file. By default compact_foa, or that of --init."
+    options.add(flags.DEFINE_string, "config", None, text)
+    options.overrides()
+    text = "A run to fine-tune, on the same classes or on others."
+    options.add(flags.DEFINE_string, "init", None, text)
     options.required("records", "What `seld-tf build` wrote.")
     options.required("out", "The folder for the run.")
     text = "Fold n tests on split n and trains on others. 0 trains for the evaluation set."
@@ -23,10 +27,17 @@ def define(options: Options) -> None:
 
 def run(args: Arguments) -> None:
     started = time.monotonic()
-    from seld_tf.config import load_config
+    from seld_tf.config import DEFAULT_PRESET, load_config, override_tree, parse_config
 
-    config = load_config(args.config, args.set)
-    start_tensorflow()
+    named = args.config or not args.init
+    config = load_config(args.config or DEFAULT_PRESET, args.set) if named else None
+    start_tensorflow(distributed=True)
+    from seld_tf.training.finetune import Origin
     from seld_tf.training.trainer import train
 
-    print(train(config, args.records, args.out, args.fold, args.minutes, started=started))
+    origin = Origin.open(args.init) if args.init else None
+    if origin and not config:
+        tree = origin.config.model_dump(mode="json", exclude={"features": {"array"}})
+        config = parse_config(override_tree(tree, args.set), args.init)
+    assert config
+    print(train(config, args.records, args.out, args.fold, args.minutes, None, started, origin))

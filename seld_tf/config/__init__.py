@@ -2,9 +2,11 @@
 
 from seld_tf.config.files import (
     DEFAULT_PRESET,
+    load_array,
     load_config,
     override_tree,
     parse_config,
+    parse_features,
     preset_names,
 )
 from seld_tf.config.schema import (
@@ -34,8 +36,10 @@ __all__ = [
     "Mixup",
     "Stage",
     "Temporal",
+    "load_array",
     "load_config",
     "override_tree",
     "parse_config",
+    "parse_features",
     "preset_names",
 ]

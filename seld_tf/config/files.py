@@ -1,18 +1,30 @@
 """Reads presets and YAML files: inheritance through `base`, overrides, one-line errors."""
 
+import json
+import os
+from collections import Counter
 from collections.abc import Iterable
 from fnmatch import filter as matching
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from seld_tf.config.schema import Config, Section
+from seld_tf.arrays import Array
+from seld_tf.config.schema import Config, Features, Section
 from seld_tf.errors import SeldError, suggest
-from seld_tf.storage import Json, PathLike
+from seld_tf.paths import PathLike
+from seld_tf.storage import Json
 
 DEFAULT_PRESET = "compact_foa"
+_MAX_BYTES = 100_000
+_MAX_ALIASES = 12  # each can double the size of the tree
+_MAX_DEPTH = 32
+_OTHER_KEYS = {"base", "microphones", "sphere"}
+_UNKNOWN = ("extra_forbidden", "unexpected_keyword_argument")
+
+_Kind = TypeVar("_Kind", bound=Section)
 
 
 def _presets() -> Path:
@@ -47,17 +59,33 @@ def override_tree(tree: Json, overrides: Iterable[str], strict: bool = True) -> 
     return tree
 
 
+def load_array(path: PathLike) -> Array:
+    """Reads a YAML file of `microphones` and, optionally, `sphere`."""
+    tree = {str(key).lower(): value for key, value in _read_tree(Path(path)).items()}
+    array = parse_features({"parts": {"soundfield": "mic"}, "array": tree}, path).array
+    assert array
+    return array
+
+
 def parse_config(tree: Json, where: object) -> Config:
+    return _validate(Config, tree, where)
+
+
+def parse_features(tree: Json, where: object) -> Features:
+    return _validate(Features, tree, where)
+
+
+def _validate(section: type[_Kind], tree: Json, where: object) -> _Kind:
     try:
-        return Config.model_validate(tree)
+        return section.model_validate(tree)
     except ValidationError as error:
         problems = error.errors()
-    problem = next((p for p in problems if p["type"] == "extra_forbidden"), problems[0])
+    problem = next((p for p in problems if p["type"] in _UNKNOWN), problems[0])
     keys = [str(key) for key in problem["loc"] if key != "[key]"]
     if keys[:1] == ["model"]:
         del keys[1:2]  # pydantic lists the model's kind as if it were a key
-    if problem["type"] == "extra_forbidden":
-        message = f"unknown key; {suggest(keys[-1], _known_keys(Section) | {'base'})}"
+    if problem["type"] in _UNKNOWN:
+        message = f"unknown key; {suggest(keys[-1], _known_keys(Section) | _OTHER_KEYS)}"
         message = message if "did you mean" in message else "unknown key; see docs/configs.md"
     elif problem["type"] in ("value_error", "missing"):
         message = problem["msg"].removeprefix("Value error, ")
@@ -73,7 +101,7 @@ def _known_keys(section: type[Section]) -> set[str]:
 def _find(name: str, beside: Path) -> Path:
     if name.lower() in preset_names():
         return _presets() / f"{name.lower()}.yaml"
-    if (beside / name).is_file():
+    if os.path.isfile(beside / name):  # noqa: PTH113  (Path raises on a name that is too long)
         return beside / name
     raise SeldError(f"{name}: found no such preset or file; {suggest(name, preset_names())}")
 
@@ -83,23 +111,40 @@ def _yaml(text: str | bytes, where: object) -> Any:
 
     class Loader(yaml.SafeLoader):
         def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-            keys = [key.value for key, _ in node.value]
-            if repeated := [key for key in keys if keys.count(key) > 1]:
+            keys = Counter(key.value for key, _ in node.value)
+            if repeated := [key for key, count in keys.items() if count > 1]:
                 raise SeldError(f"{where}: expected {repeated[0]} once, found it twice")
             return super().construct_mapping(node, deep)
 
     try:
-        return yaml.load(text, Loader)
-    except yaml.YAMLError as error:
+        depth = aliases = 0
+        for event in yaml.parse(text, Loader):
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            aliases += isinstance(event, yaml.AliasEvent)
+            if depth > _MAX_DEPTH or aliases > _MAX_ALIASES:
+                raise yaml.YAMLError(f"over {_MAX_DEPTH} levels or {_MAX_ALIASES} aliases")
+        # The round trip refuses a tree that holds itself, and what is neither a number nor text.
+        return json.loads(json.dumps(yaml.load(text, Loader)))
+    except SeldError:
+        raise
+    except (yaml.YAMLError, ValueError, TypeError, AttributeError, KeyError, IndexError) as error:
         raise SeldError(f"{where}: expected YAML: {' '.join(str(error).split())}") from None
 
 
-def _read(path: Path, children: tuple[Path, ...]) -> Json:
-    if path.resolve() in children:
-        raise SeldError(f"{path}: its chain of `base` files leads back to itself")
+def _read_tree(path: Path) -> Json:
+    if (size := path.stat().st_size) > _MAX_BYTES:
+        raise SeldError(f"{path}: expected YAML of at most {_MAX_BYTES} bytes, found {size}")
     tree = _yaml(path.read_bytes(), path)
     if not isinstance(tree, dict):
         raise SeldError(f"{path}: expected `key: value` lines, found {tree!r:.40}")
+    return tree
+
+
+def _read(path: Path, children: tuple[Path, ...]) -> Json:
+    if path.resolve() in children or len(children) > _MAX_DEPTH:
+        raise SeldError(f"{path}: its chain of `base` files leads back to itself")
+    tree = _read_tree(path)
     base = tree.pop("base", None)
     inherited = _read(_find(str(base), path.parent), (*children, path.resolve())) if base else {}
     inherited.pop("name", None)

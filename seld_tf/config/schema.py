@@ -13,11 +13,16 @@ from pydantic import (
     model_validator,
 )
 
-from seld_tf.geometry import CHANNELS, FORMATS, Format
+from seld_tf.arrays import Array
+from seld_tf.audio import Layout
+from seld_tf.errors import SeldError
+from seld_tf.geometry import FORMATS, Format
 
 Part = Literal["logmel", "gcc", "active", "reactive", "spectrum", "soundfield"]
 Share = Annotated[float, Field(ge=0, le=1)]
-Counts = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
+Size = Annotated[int, Field(gt=0, le=4096)]
+Seconds = Annotated[float, Field(ge=0, le=600)]
+Counts = Annotated[tuple[Size, ...], Field(min_length=1, max_length=32)]
 
 # Channels of each kind of feature, in the order in which a network sees them.
 PART_CHANNELS: dict[Part, int] = {
@@ -43,6 +48,7 @@ class Features(Section):
     """The front end. `parts` names each kind of feature and the format that it comes from."""
 
     parts: dict[Part, Format] = Field(min_length=1)
+    array: Array | None = None
     sample_rate: int = Field(default=32000, ge=8000, le=192000)
     hop_seconds: float = Field(default=0.01, ge=0.001, le=0.5)
     window_seconds: float = Field(default=0.032, ge=0.002, le=0.5)
@@ -56,7 +62,11 @@ class Features(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        for part in ("active", "reactive", "soundfield"):
+        _require(
+            not self.array or self.parts == {"soundfield": "mic"},
+            "an array of your own needs the features of compact_mic",
+        )
+        for part in ("active", "reactive"):
             _require(self.parts.get(part, "foa") == "foa", f"{part} needs foa audio")
         for part in ("spectrum", "soundfield"):
             _require(
@@ -109,7 +119,20 @@ class Features(Section):
 
     @property
     def audio_channels(self) -> int:
-        return CHANNELS * len(self.formats)
+        return self.layout.channels
+
+    @property
+    def layout(self) -> Layout:
+        return Layout.of(self.formats, self.sample_rate, self.array)
+
+    def for_array(self, array: Array | None, where: object) -> "Features":
+        """These features for the array of a dataset or of its records, if it has one."""
+        if array is None or array == self.array:
+            return self
+        if self.array or self.parts != {"soundfield": "mic"}:
+            wanted = "the config's array" if self.array else "TAU's array for these features"
+            raise SeldError(f"{where}: expected {wanted}, found another; compact_mic takes any")
+        return self.model_copy(update={"array": array})
 
     @property
     def shapes(self) -> dict[Part, tuple[int, int]]:
@@ -140,8 +163,8 @@ class Temporal(Section):
     """A bidirectional GRU of `layers` layers, or a bidirectional TrellisNet."""
 
     kind: Literal["gru", "trellis"] = "gru"
-    units: PositiveInt = 256
-    layers: PositiveInt = 1
+    units: Size = 256
+    layers: int = Field(default=1, ge=1, le=16)
     dilations: Counts = (1, 2, 4, 8, 16, 32)
     dropout: float = Field(default=0.1, ge=0, lt=1)
 
@@ -152,8 +175,8 @@ class Crnn(Network):
     kind: Literal["crnn"]
     block: Literal["relu", "glu"] = "relu"
     filters: Counts = (64, 128, 256, 512)
-    convolutions: PositiveInt = 2
-    time_pool: PositiveInt = 2
+    convolutions: int = Field(default=2, ge=1, le=16)
+    time_pool: int = Field(default=2, ge=1, le=16)
     shared: bool = False
     sed: Temporal = Temporal()
     doa: Temporal = Temporal()
@@ -167,9 +190,9 @@ class Baseline(Network):
     """The network of the 2019 challenge's baseline."""
 
     kind: Literal["baseline"]
-    filters: PositiveInt = 64
+    filters: Size = 64
     frequency_pools: Counts = (8, 8, 4)
-    units: PositiveInt = 128
+    units: Size = 128
 
     @property
     def stride(self) -> int:
@@ -180,13 +203,15 @@ class Compact(Network):
     """A small network that learns which bins to trust and pools their physical directions."""
 
     kind: Literal["compact"]
-    filters: Annotated[tuple[PositiveInt, ...], Field(min_length=2)] = (32, 48, 64, 96)
-    units: PositiveInt = 128
+    filters: Annotated[Counts, Field(min_length=2)] = (32, 48, 64, 96)
+    units: Size = 128
     dilations: Counts = (1, 2, 4, 8, 16, 1)
     dropout: float = Field(default=0.1, ge=0, lt=1)
-    bands: PositiveInt = 8
+    bands: Size = 8
     level_seconds: float = Field(default=2.0, ge=0.1, le=30)
     pool_seconds: float = Field(default=0.2, ge=0.02, le=5)
+    compare_seconds: float = Field(default=0, ge=0, le=5)
+    focus: float = Field(default=0, ge=0, le=50)
     direction_max_hz: PositiveFloat = 9000
     causal: bool = False
     lookahead_seconds: float = Field(default=0, ge=0, le=1)
@@ -223,10 +248,11 @@ class Stage(Section):
     transfer: dict[str, str] = {}
     freeze: tuple[str, ...] = ()
     mixup: Mixup | None = None
-    epochs: PositiveFloat = 1
+    epochs: float = Field(default=1, gt=0, le=1e6)
     steps: PositiveInt | None = None
     rate: PositiveFloat = 1e-3
     decay: Decay = Decay()
+    optimizer: Literal["adam", "muon"] = "adam"
     amsgrad: bool = False
     weight_decay: NonNegativeFloat = 0
     clip_norm: PositiveFloat | None = None
@@ -241,21 +267,41 @@ class Stage(Section):
 
 
 class Augment(Section):
-    """Random changes to `soundfield` features. Zero turns one off."""
+    """Random changes to the training windows. Zero turns one off."""
 
+    rotate: bool = False
     time_stretch: float = Field(default=0, ge=0, le=0.5)
+    splice: float = Field(default=0, ge=0, le=0.5)
     mel_warp: float = Field(default=0, ge=0, le=0.5)
     mel_shift_bands: NonNegativeFloat = 0
-    equaliser_db: NonNegativeFloat = 0
+    equaliser_db: float = Field(default=0, ge=0, le=30)
+    gain_db: float = Field(default=0, ge=0, le=60)
+    contrast: float = Field(default=0, ge=0, le=0.5)
+    swell_db: float = Field(default=0, ge=0, le=12)
+    mask_bands: Share = 0
+    mask_time: Share = 0
     scene_mix: Share = 0
+    noise: Share = 0
+    noise_alone: Share = 0
+    band_limit: Share = 0
     silence: Share = 0
+
+
+_EITHER = {"time_stretch", "splice", "mel_warp", "mel_shift_bands", "equaliser_db", "mask_bands"}
+# What the papers' features take, and what `soundfield` does. Compact models see neither rotation
+# nor gain, and only linear features add up.
+_AUGMENTS = (
+    _EITHER | {"rotate", "gain_db", "mask_time"},
+    set(Augment.model_fields) - {"rotate", "gain_db", "mask_time"},
+)
 
 
 class Training(Section):
     window_seconds: float = Field(default=2.0, gt=0, le=600)
-    hop_seconds: PositiveFloat = 0.5
-    batch_size: PositiveInt = 32
+    hop_seconds: float = Field(default=0.5, gt=0, le=600)
+    batch_size: Size = 32
     validation: Literal["merged", "held_out"] = "merged"
+    mixed_precision: bool | None = None
     seed: NonNegativeInt = Field(default=0, lt=2**31)
 
 
@@ -263,8 +309,8 @@ class Inference(Section):
     """Long audio is run in windows; the margins of each give context and are dropped."""
 
     window_seconds: float = Field(default=11.2, gt=0, le=600)
-    margin_before_seconds: NonNegativeFloat = 0.48
-    margin_after_seconds: NonNegativeFloat = 0.48
+    margin_before_seconds: Seconds = 0.48
+    margin_after_seconds: Seconds = 0.48
 
 
 class Decoding(Section):
@@ -272,8 +318,10 @@ class Decoding(Section):
 
     threshold: float = Field(default=0.5, gt=0, lt=1)
     release: float | None = Field(default=None, gt=0, lt=1)
-    gap_seconds: NonNegativeFloat = 0
-    shortest_seconds: NonNegativeFloat = 0
+    gap_seconds: Seconds = 0
+    shortest_seconds: Seconds = 0
+    merge_degrees: float = Field(default=0, ge=0, le=90)
+    settle_seconds: float = Field(default=0.6, ge=0.1, le=600)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -296,7 +344,11 @@ class Config(Section):
         model, features = self.model, self.features
         linear = "soundfield" in features.parts
         _require(linear == isinstance(model, Compact), "soundfield features go with compact models")
-        _require(linear or self.augment == Augment(), "augment needs soundfield features")
+        for key, value in self.augment:
+            _require(
+                not value or key in _AUGMENTS[linear],
+                f"augment.{key} " + ("does not suit" if linear else "needs") + " compact models",
+            )
         _require(
             self.window_frames >= model.stride + self.delay_frames,
             "train.window_seconds is shorter than one step of the model",

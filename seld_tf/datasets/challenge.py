@@ -1,95 +1,108 @@
-"""The 2019 challenge's frame format: rows of (frame, class, azimuth, elevation), 50 a second."""
+"""Turns events into the challenge's frames, rows of (frame, class, azimuth, elevation), and back.
+
+2019 has 50 frames a second and a grid of directions. Later years have 10, and any whole degree.
+"""
 
 import math
-import re
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 import numpy as np
 
-from seld_tf import delimited
-from seld_tf.errors import SeldError
-from seld_tf.events import MAX_SECONDS, Event
-from seld_tf.geometry import wrap
+from seld_tf.events import Event
+from seld_tf.geometry import to_angles, to_vectors, wrap
 
-FRAME_RATE = 50.0
 GRID_DEGREES = 10
 MAX_ELEVATION = 40
-_ROW = r'\d"?(?:[\s,;|]+"?[-+]?[\d.]+"?){2}|^[\s"]*\d+"?[,;\t|]'  # even with a cell spoilt
-_HEADER = ("frame", "class", "azi", "ele")
 
 
-def to_rows(events: Iterable[Event], classes: Sequence[str]) -> np.ndarray:
-    """Rows `(n, 4)` with unrounded angles. As in the official reference, an event covers the frames
-    from floor(50 onset) to ceil(50 offset), both included."""
-    parts = [np.zeros((0, 4))]
-    for event in events:
-        frames = np.arange(
-            math.floor(event.onset * FRAME_RATE), math.ceil(event.offset * FRAME_RATE) + 1
-        )
+def frame_rate(year: int) -> float:
+    return 50.0 if year == 2019 else 10.0
+
+
+def _frames(event: Event, year: int) -> range:
+    """In 2019, as in the official reference: from floor(50 onset) to ceil(50 offset), inclusive.
+    Later: the frames whose centres lie in the event, or else the one that its middle does."""
+    first, last = event.onset * frame_rate(year), event.offset * frame_rate(year)
+    if year == 2019:
+        return range(math.floor(first), math.ceil(last) + 1)
+    middle = int((first + last) / 2)
+    inside = range(math.ceil(first - 0.5 - 1e-6), math.ceil(last - 0.5 - 1e-6))
+    return inside or range(middle, middle + 1)
+
+
+def to_rows(
+    events: Iterable[Event], classes: Sequence[str], year: int = 2019, apart: bool = False
+) -> np.ndarray:
+    """Rows `(n, 4)` with unrounded angles.
+
+    Args:
+        apart: Whether two events of a class that follow each other are kept from rounding into the
+            same frame, where they would count as two sources.
+    """
+    parts, before = [np.zeros((0, 4))], dict[str, tuple[float, int]]()
+    for event in sorted(events, key=lambda e: e.onset) if apart else events:
+        span = _frames(event, year)
+        offset, taken = before.get(event.label, (0.0, 0))
+        start = max(span.start, taken) if apart and offset <= event.onset else span.start
+        before[event.label] = max((offset, taken), (event.offset, span.stop))
+        frames = np.arange(start, span.stop)
+        times = (frames + 0.5 * (year != 2019)) / frame_rate(year)
         labels = np.full(len(frames), classes.index(event.label))
-        parts.append(np.column_stack([frames, labels, event.directions(frames / FRAME_RATE)]))
+        parts.append(np.column_stack([frames, labels, event.directions(times)]))
     rows = np.concatenate(parts)
     return rows[np.argsort(rows[:, 0], kind="stable")]
 
 
-def predicted_rows(events: Iterable[Event], classes: Sequence[str]) -> np.ndarray:
-    """`to_rows` for a model's events. Those of one class never overlap, but close ones can round
-    into the same frame, where they must not count as two sources."""
-    rows = to_rows(events, classes)
-    return rows[np.unique(rows[:, 0] * len(classes) + rows[:, 1], return_index=True)[1]]
+def predicted_rows(events: Iterable[Event], classes: Sequence[str], year: int = 2019) -> np.ndarray:
+    """`to_rows` for a model's events."""
+    rows = to_rows(events, classes, year, apart=True)
+    return rows[np.lexsort((rows[:, 1], rows[:, 0]))]
 
 
-def to_grid(rows: np.ndarray) -> np.ndarray:
-    """Integer rows on the nearest grid point. The official scorer would round down instead, and
-    take +180° for +170°."""
-    azimuth, elevation = np.round(rows[:, 2:] / GRID_DEGREES).T * GRID_DEGREES
-    elevation = np.clip(elevation, -MAX_ELEVATION, MAX_ELEVATION)
-    return np.column_stack([rows[:, :2], wrap(azimuth), elevation]).astype(np.int64)
+def to_grid(rows: np.ndarray, year: int = 2019) -> np.ndarray:
+    """Integer rows on the nearest grid point. The 2019 scorer would round down instead, and take
+    +180° for +170°."""
+    step, top = (GRID_DEGREES, MAX_ELEVATION) if year == 2019 else (1, 90)
+    azimuth, elevation = np.round(rows[:, 2:] / step).T * step
+    columns = [rows[:, :2], wrap(azimuth), np.clip(elevation, -top, top)]
+    return np.column_stack(columns).astype(np.int64)
 
 
-def format_rows(rows: np.ndarray) -> str:
-    """The text of a challenge file."""
-    return "".join("{},{},{},{}\n".format(*row) for row in to_grid(rows).tolist())
+def ranks(*keys: np.ndarray) -> np.ndarray:
+    """For each row, how many earlier rows have the same keys."""
+    order = np.lexsort(keys)
+    starts = np.ones(len(order), bool)
+    starts[1:] = np.any([np.diff(key[order]) != 0 for key in keys], axis=0)
+    position = np.arange(len(order))
+    result = np.empty_like(position)
+    result[order] = position - np.maximum.accumulate(position * starts)
+    return result
 
 
-def read_rows(path: Path, classes: int) -> np.ndarray:
-    """Reads a challenge file into rows `(n, 4)`, with the angles as written."""
-    lines = delimited.read_lines(path)
-    data = [line for line in lines if line.strip(' ",;\t|') and not line.startswith("# ")]
-    start = next((i for i, line in enumerate(data) if re.search(_ROW, line)), None)
-    if start is None and not data:
-        return np.zeros((0, 4))
-    expected = f"{path}: expected rows of frame, class, azimuth, elevation"
-    for line in data[:start]:
-        # Lines above the data are a title or a header, and a header must agree with the format.
-        named = re.findall("|".join(_HEADER), line.lower())
-        if (len(named) > 2 or start is None) and tuple(named) != _HEADER:
-            raise SeldError(f"{expected}, found {line:.70}")
-    if start is None:
-        return np.zeros((0, 4))
-    data = data[start:]
-    separator = next((s for s in ";\t|," if s in data[0]), None)
-    text = "\n".join(data).replace('"', "")
-    if separator != ",":
-        text = text.replace(",", ".")
-    try:
-        cells = [line.strip(separator) for line in text.split("\n")]
-        rows = np.loadtxt(cells, delimiter=separator, comments=None, ndmin=2)
-    except ValueError as error:
-        raise SeldError(f"{expected}; {str(error).split(';')[0]}") from None
-    if rows.shape[1] != 4:
-        raise SeldError(f"{expected}, found {rows.shape[1]} columns")
-    frame, label = rows[:, 0], rows[:, 1]
-    for good, wanted in (
-        (np.isfinite(rows).all(axis=1), "finite numbers"),
-        ((frame == np.floor(frame)) & (frame >= 0), "a whole frame number from 0"),
-        (frame <= MAX_SECONDS * FRAME_RATE, "a frame within a week"),
-        (np.isin(label, np.arange(classes)), f"a class from 0 to {classes - 1}"),
-    ):
-        if not good.all():
-            line = data[int(np.argmin(good))]
-            raise SeldError(
-                f"{path}, line {lines.index(line) + 1}: expected {wanted}, found {line}"
-            )
-    return rows
+def format_rows(rows: np.ndarray, year: int = 2019) -> str:
+    """The text of a challenge file. From 2020 on, a third column numbers a class's sources."""
+    grid = to_grid(rows, year)
+    if year != 2019:
+        grid = np.insert(grid, 2, ranks(grid[:, 0], grid[:, 1]), axis=1)
+    return "".join(map((",".join(["{}"] * grid.shape[1]) + "\n").format, *grid.T.tolist()))
+
+
+def to_events(rows: np.ndarray, classes: Sequence[str]) -> list[Event]:
+    """Joins rows of (frame, class, azimuth, elevation, source) from 2020 on. An event is an
+    unbroken run of one source. Sources that share a number, as in STARSS, go by row order."""
+    frame, label, _, _, source = rows.T
+    twin = ranks(frame, label, source)
+    order = np.lexsort((frame, twin, source, label))
+    steps = np.diff(
+        np.column_stack([frame - np.argsort(order), twin, source, label])[order], axis=0
+    )
+    events, rate = [], frame_rate(2020)
+    for run in np.split(rows[order], np.flatnonzero(steps.any(axis=1)) + 1) if len(rows) else ():
+        azimuth, elevation = to_angles(to_vectors(run[:, 2], run[:, 3]).sum(axis=0))
+        path = np.column_stack([(run[:, 0] + 0.5) / rate, run[:, 2:4]])
+        times = float(run[0, 0] / rate), float((run[-1, 0] + 1) / rate)
+        moves = np.ptp(run[:, 2:4], axis=0).any()
+        angles = (azimuth, elevation) if moves else run[0, 2:4]
+        name, where = classes[int(run[0, 1])], (float(wrap(angles[0])), float(angles[1]))
+        events.append(Event(name, *times, *where, trajectory=path if moves else None))
+    return sorted(events, key=lambda event: event.onset)

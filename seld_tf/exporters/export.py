@@ -10,7 +10,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from seld_tf import storage
+from seld_tf import paths, storage
 from seld_tf.console import muted
 from seld_tf.errors import SeldError
 from seld_tf.exporters import saved_model, tflite
@@ -19,7 +19,9 @@ from seld_tf.inference import Card, Model, Stream
 from seld_tf.inference.chunker import Frames
 from seld_tf.inference.model import join_frames
 from seld_tf.inference.tflite import open_tflite, read_card
-from seld_tf.storage import PathLike
+from seld_tf.outputs import claim
+from seld_tf.paths import PathLike
+from seld_tf.records import explained
 from seld_tf.training.runs import Run
 
 TFLITE_FILE = "model.tflite"
@@ -52,9 +54,11 @@ def export(run: Run, out: PathLike, quantize: bool = False) -> list[Exported]:
         _avoid_cudnn(member.network)
     probe = _probe(run.card)
     expected = run.model().frames(probe, run.card.sample_rate, check_format=False)
+    folder = paths.local(out)
     with (
-        storage.claim(out, "export", {}) as output,
-        tempfile.TemporaryDirectory(dir=output.scratch) as scratch,
+        explained(out),
+        claim(folder, "export", {}) as output,
+        tempfile.TemporaryDirectory(dir=folder / storage.UNFINISHED) as scratch,
     ):
         served, lite = Path(scratch) / "served", Path(scratch) / TFLITE_FILE
         with muted():
@@ -68,12 +72,12 @@ def export(run: Run, out: PathLike, quantize: bool = False) -> list[Exported]:
         if run.card.streams:
             _compare("the stream", run.card, _streamed(lite, probe), expected, limits)
         shutil.copyfile(lite, served / saved_model.EXTRA / TFLITE_FILE)
-        home = output.folder / saved_model.VERSIONS
+        home = folder / saved_model.VERSIONS
         number = max((int(path.name) for path in saved_model.versions(home)), default=0) + 1
         home.mkdir(exist_ok=True)
-        paths = [served.rename(home / str(number)), lite.replace(output.folder / TFLITE_FILE)]
+        made = [served.rename(home / str(number)), lite.replace(folder / TFLITE_FILE)]
         output.finish({"version": number, "quantized": quantize, "card": run.card.to_json()})
-    return [Exported(path, *check) for path, check in zip(paths, checks, strict=True)]
+    return [Exported(path, *check) for path, check in zip(made, checks, strict=True)]
 
 
 def _avoid_cudnn(layer: Any) -> None:

@@ -137,6 +137,7 @@ def _respond(system: System, card: Card, waveform: Any) -> dict[str, Any]:
         **{name: values[:, :frames] for name, values in outputs.items()},
         "time": tf.tile(time[None], [batch, 1]),
         "classes": tf.tile(tf.constant([card.classes]), [batch, 1]),
+        **({"ambiguous": tf.fill([batch], card.ambiguous)} if card.ambiguous else {}),
     }
 
 

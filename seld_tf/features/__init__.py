@@ -2,9 +2,17 @@
 `(batch, frames, bins, channels)`, with frame t centred on sample t × hop."""
 
 from seld_tf.features.frontend import FrontEnd, Standardize
-from seld_tf.features.layers import GccPhat, Intensity, LogMel, MagnitudePhase, SoundField
+from seld_tf.features.layers import (
+    ArrayField,
+    GccPhat,
+    Intensity,
+    LogMel,
+    MagnitudePhase,
+    SoundField,
+)
 
 __all__ = [
+    "ArrayField",
     "FrontEnd",
     "GccPhat",
     "Intensity",

@@ -9,7 +9,6 @@ from keras import ops
 from seld_tf.config import Features
 from seld_tf.features import layers
 from seld_tf.features.stft import Tensor
-from seld_tf.geometry import CHANNELS
 
 _LAYERS: dict[str, type[layers.Spectral]] = {
     "logmel": layers.LogMel,
@@ -31,17 +30,23 @@ class FrontEnd(layers.FeatureLayer):
         self, features: Features | dict[str, Any], portable: bool = False, **kwargs: Any
     ) -> None:
         super().__init__(features, portable, **kwargs)
-        kinds = {_LAYERS[part].__name__: _LAYERS[part] for part in self.features.shapes}
-        self.extractors = {name: kind(self.features, self.portable) for name, kind in kinds.items()}
+        self.extractors = {k.__name__: k(self.features, portable) for k in self._kinds().values()}
+
+    def _kinds(self) -> dict[str, type[layers.Spectral]]:
+        if self.features.parts.get("soundfield") == "mic":
+            return {"soundfield": layers.ArrayField}
+        return {part: _LAYERS[part] for part in self.features.shapes}
 
     def call(self, waveform: Tensor) -> dict[str, Tensor]:
         results, parts = {}, {}
-        for part in self.features.shapes:
-            name = _LAYERS[part].__name__
-            if name not in results:
-                first = CHANNELS * self.features.formats.index(self.features.parts[part])
-                results[name] = self.extractors[name](waveform[..., first : first + CHANNELS])
-            parts[str(part)] = results[name][..., _SLICES.get(part, slice(None))]
+        formats = self.features.formats
+        format_of = {str(part): format_ for part, format_ in self.features.parts.items()}
+        sounds = ops.split(waveform, len(formats), axis=-1) if formats[1:] else [waveform]
+        for part, kind in self._kinds().items():
+            if kind not in results:
+                sound = sounds[formats.index(format_of[part])]
+                results[kind] = self.extractors[kind.__name__](sound)
+            parts[str(part)] = results[kind][..., _SLICES.get(part, slice(None))]
         return parts
 
     def compute_output_shape(self, shape: tuple[Any, ...]) -> dict[str, tuple[Any, ...]]:

@@ -6,8 +6,10 @@ import keras
 import numpy as np
 from keras import ops
 
+from seld_tf.arrays import TAU_ARRAY
 from seld_tf.config import Features
-from seld_tf.features.mel import filterbank
+from seld_tf.features.mel import band_edges, filterbank
+from seld_tf.features.steering import steering
 from seld_tf.features.stft import PortableStft, Stft, Tensor
 from seld_tf.geometry import CHANNELS, FOA_XYZ, MIC_PAIRS
 
@@ -15,6 +17,7 @@ register = keras.saving.register_keras_serializable(package="seld_tf")
 
 # Far below the quietest 24-bit audio, yet its square is still a normal float32.
 _TINY = 1e-15
+_SHARPNESS = 10  # averages the directions within about 13° of a broad peak
 
 
 class FeatureLayer(keras.layers.Layer):
@@ -41,7 +44,7 @@ class FeatureLayer(keras.layers.Layer):
 
 
 class Spectral(FeatureLayer):
-    """Maps `(batch, samples, 4)` to `(batch, samples // hop + 1, bins, channels)`."""
+    """Maps `(batch, samples, microphones)` to `(batch, samples // hop + 1, bins, channels)`."""
 
     channels: int
     precision = "float32"
@@ -170,6 +173,33 @@ class SoundField(Spectral):
         power, towards = _power(stft), _cross(stft.real, stft.imag, 0)[0]
         planes = ops.concatenate([power[:1], power[1:2] + power[2:3] + power[3:], _xyz(towards)])
         return self.mel(stft, planes)
+
+
+@register
+class ArrayField(Spectral):
+    """The counterpart of `SoundField` for a microphone array: the config's, or else TAU's.
+
+    The channels are the microphones' mean power, their power after whitening against a diffuse
+    field, and the direction that best explains the band's phase and level differences. Its length
+    is the geometric mean of those powers, times how far it stands out from other directions.
+    """
+
+    channels = 5
+
+    def planes(self, stft: Stft) -> Tensor:
+        f, array = self.features, self.features.array or TAU_ARRAY
+        count, centres = len(array.microphones), band_edges(f.mel_bands, f.mel_min_hz, f.mel_max_hz)
+        totals, beams, grids = map(stft.constant, steering(array, tuple(centres[1:-1])))
+        real, imag = zip(*(_cross(stft.real, stft.imag, n) for n in range(count - 1)), strict=True)
+        spectra = ops.concatenate([self.mel(stft, part) for part in (_power(stft), *real, *imag)])
+        spectra = ops.transpose(spectra, (2, 1, 0))
+        powers = ops.relu(ops.matmul(spectra, totals))
+        plain, whitened = powers[..., :1], powers[..., 1:] + _TINY**2
+        steered = ops.matmul(spectra / whitened, beams)
+        peak = ops.relu(ops.max(steered, axis=-1, keepdims=True))
+        direction = ops.matmul(ops.softmax(steered * (_SHARPNESS / (peak + 1e-3))), grids)
+        length = peak * (count / (count - 1)) * ops.sqrt(plain) * ops.sqrt(whitened)
+        return ops.transpose(ops.concatenate([powers, direction * length], axis=-1), (2, 1, 0))
 
 
 @register

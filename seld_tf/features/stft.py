@@ -36,8 +36,12 @@ class Stft:
         real, imag = ops.rfft(frames * taper)
         return ops.cast(real, "float32"), ops.cast(imag, "float32")
 
-    def _weights(self, matrix: np.ndarray) -> Tensor:
+    def constant(self, matrix: np.ndarray) -> Tensor:
+        """The matrix in float32, also in a quantised export."""
         return matrix.astype(np.float32)
+
+    def _weights(self, matrix: np.ndarray) -> Tensor:
+        return self.constant(matrix)
 
     def project(self, planes: Tensor, matrix: np.ndarray) -> Tensor:
         """Multiplies planes `(n, batch × frames, columns)` by a matrix `(fft / 2 + 1, m)`."""
@@ -78,22 +82,22 @@ class PortableStft(Stft):
 
         x = _frames(waveform, hop, fft, edge) * taper.astype(np.float32)
         x = ops.reshape(ops.transpose(ops.reshape(x, (-1, p, q)), (0, 2, 1)), (-1, p))
-        x = ops.matmul(x, self._constant(first))
+        x = ops.matmul(x, self.constant(first))
         x = ops.transpose(ops.reshape(x, (-1, q, rows, 2)), (2, 0, 3, 1))
-        x = ops.matmul(ops.reshape(x, (rows, -1, 2 * q)), self._constant(second))
+        x = ops.matmul(ops.reshape(x, (rows, -1, 2 * q)), self.constant(second))
         x = ops.transpose(ops.reshape(x, (rows, -1, 2, q)), (2, 1, 0, 3))
         channels = waveform.shape[-1]
         x = ops.reshape(x, (2 * channels, -1, self._width))
         return x[:channels], x[channels:]
 
-    def _constant(self, matrix: np.ndarray) -> Tensor:
+    def constant(self, matrix: np.ndarray) -> Tensor:
         exact = np.where(np.abs(matrix) < 1e-12, 0, matrix)  # sin(kπ), so that DC is real
         return self._zero + exact.astype(np.float32)
 
     def _weights(self, matrix: np.ndarray) -> Tensor:
         shuffled = np.zeros((self._width, matrix.shape[1]))
         shuffled[self._columns] = matrix
-        return self._constant(shuffled)
+        return self.constant(shuffled)
 
     def ordered(self, planes: Tensor) -> Tensor:
         return ops.take(planes, self._columns.astype(np.int32), axis=2)

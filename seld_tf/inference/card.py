@@ -1,9 +1,12 @@
 """Everything but the weights that is needed to use a model. Runs and exports all carry it."""
 
 from dataclasses import asdict, dataclass
+from functools import cached_property
 
 from seld_tf import storage
-from seld_tf.geometry import CHANNELS, Format
+from seld_tf.arrays import Array
+from seld_tf.audio import Layout
+from seld_tf.geometry import Format
 from seld_tf.inference.chunker import Windowing
 from seld_tf.inference.decoder import Thresholds
 from seld_tf.storage import Json
@@ -17,10 +20,11 @@ class Card:
     """
     Attributes:
         fingerprint: Identifies the weights; a run and its exports share it.
-        formats: The audio's formats, four channels each, in order.
+        formats: The audio's formats, in order. Each has four channels, unless there is an `array`.
         streams: Whether the model is causal, so that its TFLite file can run live.
-        trained_on: The dataset's name and terms, the fold, the splits that training used, and
-            under `labels` the fingerprint of each split that it `trained` or `validated` on.
+        trained_on: The dataset's name, terms and `metric`, the fold, and the splits that training
+            used. `labels` has the fingerprint of each split that it `trained` or `validated` on,
+            and `recordings` that of each recording, if the splits were drawn.
         configs: The effective config of each network.
     """
 
@@ -35,9 +39,29 @@ class Card:
     trained_on: Json
     configs: tuple[Json, ...]
 
+    @cached_property
+    def array(self) -> Array | None:
+        """The microphones that the model is for, unless they are FOA or TAU's."""
+        tree = self.configs[0]["features"].get("array")
+        return tree and Array(tuple(map(tuple, tree["microphones"])), tree["sphere"])
+
+    @property
+    def ambiguous(self) -> str:
+        """What those microphones cannot tell, such as `up-down`."""
+        return self.array.ambiguity if self.array else ""
+
+    @property
+    def layout(self) -> Layout:
+        return Layout.of(self.formats, self.sample_rate, self.array)
+
     @property
     def channels(self) -> int:
-        return CHANNELS * len(self.formats)
+        return self.layout.channels
+
+    @property
+    def year(self) -> int:
+        """That of the training data's metric and frame format."""
+        return self.trained_on.get("metric", 2019)
 
     @property
     def hop_seconds(self) -> float:

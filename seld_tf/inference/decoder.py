@@ -9,19 +9,29 @@ from typing import Literal
 import numpy as np
 
 from seld_tf.events import Event
-from seld_tf.geometry import to_angles, to_vectors, wrap
+from seld_tf.geometry import to_angles, wrap
 from seld_tf.inference.chunker import Frames
+from seld_tf.inference.sources import Source, Vector, cosine, find_sources
+
+FLOOR = 0.05  # the least activity that counts towards a source
 
 
 @dataclass(frozen=True)
 class Thresholds:
     """An event starts above `start`, goes on above `release`, bridges up to `gap` frames below it,
-    and counts once it is `shortest` frames long."""
+    and counts once it is `shortest` frames long.
+
+    With `merge_degrees`, an event is what comes from one direction, and has the class with the most
+    activity. It ends early if that class has had `settle` frames' worth, and another then leads
+    by as much.
+    """
 
     start: float
     release: float
     gap: int = 0
     shortest: int = 0
+    merge_degrees: float = 0
+    settle: int = 0
 
 
 @dataclass(frozen=True)
@@ -29,7 +39,8 @@ class Update:
     """News of a live event. `time` is in seconds from the start of the audio.
 
     An `onset` or `direction` gives the present direction and activity; an `offset` gives the means
-    over the event. Updates of one event share an `id`.
+    over the event. Updates of one event share an `id`. The `label` is the best so far, and final in
+    the `offset`. `ambiguous` is as in `Event`.
     """
 
     kind: Literal["onset", "direction", "offset"]
@@ -39,18 +50,54 @@ class Update:
     azimuth: float
     elevation: float
     confidence: float
+    ambiguous: str = ""
 
 
-@dataclass
-class _Open:
+@dataclass(slots=True)
+class _Stretch:
+    """Sums over some frames of an event."""
+
     first: int
     last: int
+    frames: int = 0
+    level: float = 0.0
+    vector: Vector = (0.0, 0.0, 0.0)
+    votes: dict[int, float] = field(default_factory=dict)
+    path: array = field(default_factory=lambda: array("d"))
+
+    @property
+    def label(self) -> int:
+        return max(self.votes, key=self.votes.__getitem__)
+
+    def add(self, frame: int, source: Source, keep_path: bool) -> None:
+        (x, y, z), (u, v, w), level = self.vector, source.vector, source.level
+        self.vector = x + level * u, y + level * v, z + level * w
+        self.last, self.frames, self.level = frame, self.frames + 1, self.level + level
+        for label, vote in source.votes:
+            self.votes[label] = self.votes.get(label, 0.0) + vote
+        if keep_path:
+            self.path.extend((frame, u, v, w))
+
+    def absorb(self, later: "_Stretch") -> None:
+        (x, y, z), (u, v, w) = self.vector, later.vector
+        self.vector, self.last = (x + u, y + v, z + w), later.last
+        self.frames, self.level = self.frames + later.frames, self.level + later.level
+        for label, vote in later.votes.items():
+            self.votes[label] = self.votes.get(label, 0.0) + vote
+        self.path.extend(later.path)
+
+
+@dataclass(slots=True)
+class _Open:
+    """`rival` holds the latest frames while another class than the settled one leads in them."""
+
+    body: _Stretch
+    label: int
+    heading: Vector
+    last: int
+    rival: _Stretch | None = None
     id: int | None = None
     reported: int = 0
-    frames: int = 0
-    activity: float = 0.0
-    vector: tuple[float, float, float] = (0.0, 0.0, 0.0)
-    path: array = field(default_factory=lambda: array("d"))
 
 
 class Decoder:
@@ -59,6 +106,7 @@ class Decoder:
     Args:
         report_every: For live use, the frames between `direction` updates; no events are then kept.
             Without it, finished events gather in `events`, with their trajectories.
+        ambiguous: What the microphones cannot tell; it is passed on.
     """
 
     def __init__(
@@ -67,32 +115,31 @@ class Decoder:
         hop_seconds: float,
         thresholds: Thresholds,
         report_every: int | None = None,
+        ambiguous: str = "",
     ) -> None:
         self.events: list[Event] = []
         self._classes, self._hop, self._limits = classes, hop_seconds, thresholds
-        self._every = report_every
-        self._open: dict[int, _Open] = {}
+        self._every, self._ambiguous = report_every, ambiguous
+        merge = thresholds.merge_degrees
+        self._near = math.cos(math.radians(merge)) if merge else math.inf
+        self._floor = min(FLOOR, thresholds.release) if merge else thresholds.release
+        self._open: list[_Open] = []
         self._updates: list[Update] = []
         self._frame = self._count = 0
 
     def push(self, frames: Frames) -> list[Update]:
         """Takes `activity`, `azimuth` and `elevation`, each `(frames, classes)`."""
-        activity, base = frames["activity"], self._frame
-        self._frame += len(activity)
-        where = np.nonzero(activity > self._limits.release)
-        if len(where[0]):
-            angles = [frames[key][where].astype(float) for key in ("azimuth", "elevation")]
-            columns = (where[0] + base, where[1], activity[where], *angles, to_vectors(*angles))
-            for frame, *rest in zip(*(column.tolist() for column in columns), strict=True):
-                self._close_until(frame)
-                self._extend(frame, *rest)
+        base = self._frame
+        self._frame += len(frames["activity"])
+        for row, sources in find_sources(frames, self._floor, self._near):
+            self._close_until(base + row)
+            self._assign(base + row, [s for s in sources if s.level > self._limits.release])
         self._close_until(self._frame)
         return self._take()
 
     def finish(self, seconds: float = math.inf) -> list[Update]:
         """Ends what is still sounding at the end of audio this long."""
-        for label in list(self._open):
-            self._close(label, seconds)
+        self._close_until(math.inf, seconds)
         self.events.sort(key=lambda event: event.onset)
         return self._take()
 
@@ -100,59 +147,106 @@ class Decoder:
         updates, self._updates = self._updates, []
         return updates
 
-    def _extend(
-        self, frame: int, label: int, level: float, azimuth: float, elevation: float, xyz: list
-    ) -> None:
-        event = self._open.get(label)
-        if event is None:
-            if level <= self._limits.start:
-                return
-            event = self._open[label] = _Open(frame, frame)
-        x, y, z = event.vector
-        event.vector = x + level * xyz[0], y + level * xyz[1], z + level * xyz[2]
-        event.last, event.frames, event.activity = frame, event.frames + 1, event.activity + level
-        if self._every is None:
-            event.path.extend((frame * self._hop, wrap(azimuth), elevation))
+    def _assign(self, frame: int, sources: list[Source]) -> None:
+        """Each source prolongs an open event of its direction or its class, or starts one."""
+        pairs = []
+        for i, source in enumerate(sources):
+            for event in self._open:
+                closeness = cosine(source.vector, event.heading)
+                fit = 1.5 * (closeness > self._near) + (source.label == event.label) * (
+                    closeness > FAR
+                )
+                if fit:
+                    pairs.append((fit + closeness / 8, i, event))
+        pairs.sort(key=lambda pair: -pair[0])
+        taken = set()
+        for _, i, event in pairs:
+            if i not in taken and event.last < frame:
+                taken.add(i)
+                self._extend(event, frame, sources[i])
+        for i, source in enumerate(sources):
+            if i not in taken and source.level > self._limits.start:
+                self._open.append(_Open(_Stretch(frame, frame), source.label, source.vector, frame))
+                self._extend(self._open[-1], frame, source)
+
+    def _extend(self, event: _Open, frame: int, source: Source) -> None:
+        event.last, event.heading = frame, source.vector
+        settle = self._limits.settle
+        challenged = source.label != event.label
+        if challenged and not event.rival and event.body.votes[event.label] >= settle:
+            event.rival = _Stretch(frame, frame)
+        (event.rival or event.body).add(frame, source, self._every is None)
+        if rival := event.rival:
+            lead = rival.votes[rival.label] - rival.votes.get(event.label, 0.0)
+            if lead <= 0:
+                event.body.absorb(rival)
+                event.rival = None
+            elif lead >= settle:
+                self._emit(event.body, event.id, math.inf)
+                event.body, event.label, event.rival, event.id = rival, rival.label, None, None
+        elif challenged:
+            event.label = event.body.label
+        self._report(event, frame, source)
+
+    def _report(self, event: _Open, frame: int, source: Source) -> None:
         kind: Literal["onset", "direction"]
-        if event.id is None and frame - event.first + 1 >= self._limits.shortest:
+        if event.id is None and frame - event.body.first + 1 >= self._limits.shortest:
             self._count += 1
-            event.id, kind, time = self._count, "onset", self._onset(event)
+            event.id, kind, time = self._count, "onset", self._onset(event.body)
         elif event.id and self._every and frame - event.reported >= self._every:
             kind, time = "direction", frame * self._hop
         else:
             return
-        event.reported, name = frame, self._classes[label]
-        self._updates.append(Update(kind, event.id, name, time, wrap(azimuth), elevation, level))
+        event.reported, name = frame, self._classes[event.label]
+        level = dict(source.votes).get(event.label, 0.0)
+        self._updates.append(
+            Update(kind, event.id, name, time, *_angles(source.vector), level, self._ambiguous)
+        )
 
-    def _onset(self, event: _Open) -> float:
-        return max(0.0, (event.first - 0.5) * self._hop)
+    def _onset(self, stretch: _Stretch) -> float:
+        return max(0.0, (stretch.first - 0.5) * self._hop)
 
-    def _close_until(self, frame: int) -> None:
+    def _close_until(self, frame: float, seconds: float = math.inf) -> None:
         """Closes the events that nothing from this frame on can prolong."""
-        ended = [
-            (e.last, k) for k, e in self._open.items() if frame - e.last > self._limits.gap + 1
-        ]
-        for _, label in sorted(ended):
-            self._close(label, math.inf)
+        ended = [event for event in self._open if frame - event.last > self._limits.gap + 1]
+        for event in sorted(ended, key=lambda event: event.last):
+            self._open.remove(event)
+            if event.rival:
+                event.body.absorb(event.rival)
+            self._emit(event.body, event.id, seconds)
 
-    def _close(self, label: int, seconds: float) -> None:
-        event = self._open.pop(label)
-        if event.id is None:
+    def _emit(self, stretch: _Stretch, id_: int | None, seconds: float) -> None:
+        if id_ is None:
             return
-        azimuth, elevation = map(float, to_angles(np.array(event.vector)))
-        name, offset = self._classes[label], min((event.last + 0.5) * self._hop, seconds)
-        means = wrap(azimuth), elevation, event.activity / event.frames
-        self._updates.append(Update("offset", event.id, name, offset, *means))
+        name, offset = self._classes[stretch.label], min((stretch.last + 0.5) * self._hop, seconds)
+        means = *_angles(stretch.vector), stretch.votes[stretch.label] / stretch.frames
+        self._updates.append(Update("offset", id_, name, offset, *means, self._ambiguous))
         if self._every is None:
-            path = np.array(event.path).reshape(-1, 3)
-            self.events.append(Event(name, self._onset(event), offset, *means, path))
+            rows = np.array(stretch.path).reshape(-1, 4)
+            azimuth, elevation = to_angles(rows[:, 1:])
+            path = np.column_stack([rows[:, 0] * self._hop, wrap(azimuth), elevation])
+            self.events.append(
+                Event(name, self._onset(stretch), offset, *means, path, self._ambiguous)
+            )
+
+
+FAR = -2
+
+
+def _angles(vector: Vector) -> tuple[float, float]:
+    azimuth, elevation = to_angles(np.array(vector))
+    return float(wrap(azimuth)), float(elevation)
 
 
 def decode(
-    frames: Iterable[Frames], classes: Sequence[str], hop_seconds: float, thresholds: Thresholds
+    frames: Iterable[Frames],
+    classes: Sequence[str],
+    hop_seconds: float,
+    thresholds: Thresholds,
+    ambiguous: str = "",
 ) -> Decoder:
     """A decoder that has taken all these frames, and awaits `finish`."""
-    decoder = Decoder(classes, hop_seconds, thresholds)
+    decoder = Decoder(classes, hop_seconds, thresholds, ambiguous=ambiguous)
     for block in frames:
         decoder.push(block)
     return decoder

@@ -1,105 +1,177 @@
 """Runs a model over one split of a dataset, and scores it."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from seld_tf import audio, storage
+import numpy as np
+
+from seld_tf import audio, metrics, storage
+from seld_tf.arrays import Array
 from seld_tf.console import note, progress
 from seld_tf.datasets import Dataset, challenge, get_fold, open_dataset
+from seld_tf.datasets.layout import CLASSES_FILE
 from seld_tf.errors import SeldError
 from seld_tf.events import Event
+from seld_tf.geometry import to_angles, to_vectors
 from seld_tf.inference.card import Card
 from seld_tf.inference.model import Model
-from seld_tf.metrics import Counts, count, summarise
+from seld_tf.metrics import AnyCounts, Metric, summary
 from seld_tf.metrics.counts import Scores
-from seld_tf.storage import Json, PathLike
+from seld_tf.metrics.scoring import count_rows
+from seld_tf.outputs import claim
+from seld_tf.paths import PathLike
+from seld_tf.storage import Json
 
 KIND = "evaluation"
+REPORT = "report.html"
 
 
 def select(card: Card, data: PathLike, fold: int | None, split: str = "test") -> Dataset:
-    """The recordings of a fold's `test` or `validation` split. The fold defaults to the model's."""
+    """The recordings of a fold's `test` or `validation` split. The fold defaults to the model's.
+    Where the data gives no splits, the test is every recording that the model has not met."""
+    dataset = _for_model(card, open_dataset(data, card.formats), data)
+    met = card.trained_on.get("recordings", {})
+    if dataset.drawn:
+        wanted = "validated" if split == "validation" else None
+        chosen = tuple(r for r in dataset.recordings if met.get(r.identity) == wanted)
+        if not chosen:
+            raise SeldError(
+                f"{data}: expected {split} recordings that were not trained on, found none"
+            )
+        return replace(dataset, recordings=chosen)
     fold = card.trained_on["fold"] if fold is None else fold
-    number = getattr(get_fold(fold), split)
-    dataset = open_dataset(data, card.formats).only([number])
+    number = getattr(get_fold(fold, dataset.folds), split)
+    dataset = dataset.only([number])
     if not dataset.recordings:
-        raise SeldError(f"{data}: expected recordings of split {number}, found none")
-    use = card.trained_on["labels"].get(dataset.fingerprints()[str(number)]["labels"])
-    if use == "trained" or (use and split == "test"):
-        raise SeldError(
-            f"{data}: expected unseen recordings, found that the model was {use} on split "
-            f"{number}; its test split is that of fold {card.trained_on['fold']}"
-        )
+        which = f"split {number}" if number is not None else f"a {split} split"
+        raise SeldError(f"{data}: expected recordings of {which}, found none")
+    whole = card.trained_on["labels"].get(dataset.fingerprints()[str(number)]["labels"])
+    for use in {whole, *(met.get(recording.identity) for recording in dataset.recordings)}:
+        if use == "trained" or (use and split == "test"):
+            raise SeldError(
+                f"{data}: expected unseen recordings, found that the model was {use} on split "
+                f"{number}; its test split is that of fold {card.trained_on['fold']}"
+            )
     if number in card.trained_on["splits"]:
         note(f"The model was trained on split {number} of {card.trained_on['dataset']}.")
-    if dataset.classes != card.classes:
+    return dataset
+
+
+def _for_model(card: Card, dataset: Dataset, data: PathLike) -> Dataset:
+    """The dataset in the model's order of classes, if it has the model's classes and array."""
+    if dataset.array != card.array and (dataset.array or dataset.edition):
+        raise SeldError(f"{data}: expected the model's microphone array, found another")
+    if not any(recording.labels for recording in dataset.recordings):
+        return replace(dataset, classes=card.classes)
+    known = {name.casefold() for name in card.classes}
+    some = not dataset.edition and all(name.casefold() in known for name in dataset.classes)
+    if dataset.classes != card.classes and not some:
         raise SeldError(
             f"{data}: expected the model's classes ({', '.join(card.classes)}), found "
             + ", ".join(dataset.classes)
         )
-    return dataset
+    return replace(dataset, classes=card.classes)
 
 
 @dataclass(frozen=True)
 class Result:
-    """One recording's challenge file, and its counts if it has labels."""
+    """One recording's events and challenge file; its reference and counts if it has labels."""
 
     name: str
+    events: Sequence[Event]
     text: str
-    counts: Counts | None
+    reference: Sequence[Event] | None
+    counts: AnyCounts | None
 
 
 def pooled(results: Iterable[Result]) -> Scores:
-    return sum((result.counts for result in results if result.counts), Counts()).scores()
+    return metrics.total(result.counts for result in results if result.counts).scores()
 
 
-def compare(
-    name: str,
-    events: Sequence[Event],
-    reference: Sequence[Event] | None,
-    classes: Sequence[str],
-    seconds: float,
-) -> Result:
-    """Scores predicted events as they are written to a challenge file."""
-    rows, counts = challenge.predicted_rows(events, classes), None
-    if reference is not None:
-        truth = challenge.to_rows(reference, classes)
-        counts = count(truth, challenge.to_grid(rows), len(classes), rows, seconds)
-    return Result(name, challenge.format_rows(rows), counts)
+@dataclass(frozen=True)
+class Judge:
+    """Scores predicted events as they are written to a challenge file. References are folded as
+    the `array` folds directions, so that what it cannot tell is no error."""
+
+    classes: Sequence[str]
+    metric: Metric
+    array: Array | None = None
+
+    def compare(
+        self,
+        name: str,
+        events: Sequence[Event],
+        reference: Sequence[Event] | None,
+        seconds: float,
+        truth: np.ndarray | None = None,
+    ) -> Result:
+        """`truth` has the reference's rows, where the labels are frames and their order counts."""
+        year, counts = self.metric.year, None
+        rows = challenge.predicted_rows(events, self.classes, year)
+        if reference is not None:
+            if self.array and self.array.ambiguity:
+                reference, truth = [self._folded(self.array, event) for event in reference], None
+            truth = challenge.to_rows(reference, self.classes, year) if truth is None else truth
+            written = challenge.to_grid(rows, year)
+            counts = count_rows(truth, written, len(self.classes), self.metric, rows, seconds)
+        return Result(name, events, challenge.format_rows(rows, year), reference, counts)
+
+    @staticmethod
+    def _folded(array: Array, event: Event) -> Event:
+        times = np.linspace(event.onset, event.offset, 2 + int(10 * (event.offset - event.onset)))
+        vectors = array.fold(to_vectors(*event.directions(times).T))
+        azimuth, elevation = map(float, to_angles(vectors.sum(axis=0)))
+        path = None if event.trajectory is None else np.column_stack([times, *to_angles(vectors)])
+        return replace(event, azimuth=azimuth, elevation=elevation, trajectory=path)
 
 
-def run_dataset(model: Model, dataset: Dataset, check_format: bool = True) -> Iterator[Result]:
+def run_dataset(
+    model: Model, dataset: Dataset, check_format: bool = True, metric: Metric | None = None
+) -> Iterator[Result]:
     """Predicts every recording from its audio, once all labels and headers have been checked."""
+    card = model.card
+    judge = Judge(dataset.classes, metric or metrics.choose_metric(dataset.edition), card.array)
     references = [dataset.events(recording) for recording in dataset.recordings]
-    headers = [audio.read_header(next(iter(r.audio.values()))) for r in dataset.recordings]
+    channels = card.layout.file_channels
+    headers = [
+        audio.read_header(next(iter(r.audio.values())), channels) for r in dataset.recordings
+    ]
     jobs = list(zip(dataset.recordings, references, headers, strict=True))
     for recording, reference, header in progress(jobs, desc="evaluate", unit="file"):
         events = model.predict(recording.audio, check_format=check_format)
-        seconds = header.samples / header.rate
-        yield compare(recording.name, events, reference, dataset.classes, seconds)
+        truth = dataset.frames(recording)
+        yield judge.compare(recording.name, events, reference, header.seconds, truth)
 
 
-def evaluate(
-    model: Model, dataset: Dataset, out: PathLike, check_format: bool = True
-) -> dict[str, Counts]:
-    """Runs the model over the dataset into `out`, as `write_results` says."""
-    job = {"model": model.card.fingerprint, "runtime": model.runtime_name}
-    results = run_dataset(model, dataset, check_format)
-    return write_results(results, out, job | {"data": dataset.fingerprints()})
-
-
-def write_results(results: Iterable[Result], out: PathLike, job: Json) -> dict[str, Counts]:
+def write_results(
+    results: Iterable[Result],
+    classes: Sequence[str],
+    out: PathLike,
+    job: Json,
+    report: Callable[[list[Result], Json], str] | None = None,
+) -> dict[str, AnyCounts]:
     """Writes `outputs/*.csv` and, if there are labels, `scores.json`, and returns the counts. A
-    folder that holds the same job is read back instead."""
-    with storage.claim(out, KIND, job) as output:
+    folder that holds the same job is read back instead.
+
+    Args:
+        report: Makes `report.html` from the labelled results and their summary.
+    """
+    with claim(out, KIND, job) as output:
         if not output.finished:
-            done = list(results)
-            (output.folder / "outputs").mkdir(exist_ok=True)
+            done, files = list(results), output.folder / "outputs"
+            files.mkdir(exist_ok=True)
+            storage.write_text(files / CLASSES_FILE, "\n".join(classes) + "\n")
             for result in done:
-                storage.write_text(output.folder / "outputs" / f"{result.name}.csv", result.text)
+                storage.write_text(files / f"{result.name}.csv", result.text)
             counts = {result.name: result.counts for result in done if result.counts}
             if counts:
-                storage.write_json(output.folder / "scores.json", summarise(counts))
-            output.finish({"counts": {name: asdict(part) for name, part in counts.items()}})
+                scores = metrics.summarise(counts, classes)
+                storage.write_json(output.folder / "scores.json", scores)
+                if report:
+                    page = report([result for result in done if result.counts], scores)
+                    storage.write_text(output.folder / REPORT, page)
+            output.finish(
+                {"counts": {name: summary.to_json(part) for name, part in counts.items()}}
+            )
     stored = storage.read_manifest(output.folder, KIND)["counts"]
-    return {name: Counts(**values) for name, values in stored.items()}
+    return {name: summary.from_json(values) for name, values in stored.items()}

@@ -27,7 +27,11 @@ class Model:
         self._runtime = runtime
 
     def predict(
-        self, source: audio.Source, sample_rate: float | None = None, check_format: bool = True
+        self,
+        source: audio.Source,
+        sample_rate: float | None = None,
+        check_format: bool = True,
+        fuma: bool = False,
     ) -> list[Event]:
         """The events in a recording of any length and rate, in order of onset.
 
@@ -36,32 +40,39 @@ class Model:
                 `{"foa": ..., "mic": ...}`.
             sample_rate: The rate of an array.
             check_format: Whether to refuse audio that is plainly the other four-channel format.
+            fuma: Whether FOA audio is FuMa B-format (W, X, Y, Z), as an .amb file always is.
         """
         card, samples = self.card, 0
 
         def counted() -> Iterator[np.ndarray]:
             nonlocal samples
-            for block in self._blocks(source, sample_rate, check_format):
+            for block in self._blocks(source, sample_rate, check_format, fuma):
                 samples += len(block)
                 yield block
 
-        decoder = decode(self._run(counted()), card.classes, card.hop_seconds, card.thresholds)
+        decoder = decode(
+            self._run(counted()), card.classes, card.hop_seconds, card.thresholds, card.ambiguous
+        )
         decoder.finish(samples / card.sample_rate)
         return decoder.events
 
     def frames(
-        self, source: audio.Source, sample_rate: float | None = None, check_format: bool = True
+        self,
+        source: audio.Source,
+        sample_rate: float | None = None,
+        check_format: bool = True,
+        fuma: bool = False,
     ) -> Frames:
         """`activity`, `azimuth` and `elevation` before decoding, each `(frames, classes)`. Frame t
         is centred on t × `card.hop_seconds`. The arguments are those of `predict`."""
-        parts = list(self._run(self._blocks(source, sample_rate, check_format)))
+        parts = list(self._run(self._blocks(source, sample_rate, check_format, fuma)))
         return join_frames(parts, len(self.card.classes))
 
     def _blocks(
-        self, source: audio.Source, rate: float | None, check: bool
+        self, source: audio.Source, rate: float | None, check: bool, fuma: bool
     ) -> Iterator[np.ndarray]:
         card = self.card
-        blocks = audio.blocks(source, card.formats, card.sample_rate, rate, check)
+        blocks = audio.blocks(source, card.layout, rate, check, fuma)
         return _read_ahead(blocks, card.windowing.frames * card.windowing.hop)
 
     def _run(self, blocks: Iterable[np.ndarray]) -> Iterator[Frames]:

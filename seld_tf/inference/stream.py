@@ -9,7 +9,7 @@ from seld_tf.inference.chunker import Frames
 from seld_tf.inference.decoder import Decoder, Update
 from seld_tf.inference.model import join_frames
 from seld_tf.inference.tflite import STREAM_SIGNATURE, open_signature, read_card
-from seld_tf.storage import PathLike
+from seld_tf.paths import PathLike
 
 
 class Stream:
@@ -20,6 +20,7 @@ class Stream:
         sample_rate: The rate of the audio.
         report_seconds: The time between an event's `direction` updates.
         check_format: Whether to refuse audio that is plainly the other four-channel format.
+        fuma: Whether the audio is FuMa B-format (W, X, Y, Z).
 
     Attributes:
         frames: The `activity`, `azimuth` and `elevation`, each `(frames, classes)`, that the last
@@ -32,17 +33,18 @@ class Stream:
         sample_rate: float,
         report_seconds: float = 0.1,
         check_format: bool = True,
+        fuma: bool = False,
     ) -> None:
         self.card = card = read_card(model)
         if not card.streams:
             raise SeldError(
                 f"{model}: expected a causal model, such as compact_stream; found {card.name}"
             )
-        self._audio = Conditioner(
-            "audio", card.formats, sample_rate, card.sample_rate, check_format
-        )
+        self._audio = Conditioner("audio", card.layout, sample_rate, check_format, fuma)
         every = max(1, round(report_seconds / card.hop_seconds))
-        self._decoder = Decoder(card.classes, card.hop_seconds, card.thresholds, every)
+        self._decoder = Decoder(
+            card.classes, card.hop_seconds, card.thresholds, every, card.ambiguous
+        )
         self._runner = open_signature(model, STREAM_SIGNATURE, threads=1)
         self._state = np.zeros(self._runner.get_input_details()["state"]["shape"], np.float32)
         self._held = np.zeros((0, card.channels), np.float32)

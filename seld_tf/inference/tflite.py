@@ -11,7 +11,7 @@ from seld_tf.console import muted
 from seld_tf.errors import SeldError
 from seld_tf.inference.card import CARD_FILE, Card
 from seld_tf.inference.model import Model
-from seld_tf.storage import PathLike
+from seld_tf.paths import PathLike
 
 WINDOW_SIGNATURE = "serving_default"
 STREAM_SIGNATURE = "stream"

@@ -1,6 +1,20 @@
-"""The official 2019 metric, and two measures of what it hides."""
+"""The official metrics of 2019 to 2022."""
 
 from seld_tf.metrics.counts import Counts, count
-from seld_tf.metrics.summary import jackknife, score_folders, summarise
+from seld_tf.metrics.joint import JointCounts, Metric, count_joint
+from seld_tf.metrics.scoring import choose_metric, score_folders
+from seld_tf.metrics.summary import AnyCounts, jackknife, summarise, total
 
-__all__ = ["Counts", "count", "jackknife", "score_folders", "summarise"]
+__all__ = [
+    "AnyCounts",
+    "Counts",
+    "JointCounts",
+    "Metric",
+    "choose_metric",
+    "count",
+    "count_joint",
+    "jackknife",
+    "score_folders",
+    "summarise",
+    "total",
+]

@@ -1,15 +1,15 @@
-"""Counts for one recording. They add up over recordings, and are divided only at the end."""
+"""The 2019 metric's counts for one recording. They add up over recordings, and are divided last."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from seld_tf.datasets.challenge import FRAME_RATE, GRID_DEGREES, MAX_ELEVATION
-from seld_tf.metrics.matching import matched_error
+from seld_tf.datasets.challenge import GRID_DEGREES, MAX_ELEVATION, frame_rate
+from seld_tf.metrics.matching import match
 
 FRAMES = 3000  # the official metric takes every recording to be 60 s long
 _SEGMENT = 50
-_EPSILON = float(np.finfo(float).eps)
+EPSILON = float(np.finfo(float).eps)
 
 Scores = dict[str, float | None]
 
@@ -38,9 +38,9 @@ class Counts:
     def scores(self) -> Scores:
         """ER and SELD are None without references; DOA error is 180° without predictions. The
         official code divides by zero in both cases."""
-        precision = self.hits / (self.predictions + _EPSILON)
-        recall = self.hits / (self.references + _EPSILON)
-        f = 2 * precision * recall / (precision + recall + _EPSILON)
+        precision = self.hits / (self.predictions + EPSILON)
+        recall = self.hits / (self.references + EPSILON)
+        f = 2 * precision * recall / (precision + recall + EPSILON)
         er = self.errors / self.references if self.references else None
         doa = self.doa_degrees / self.doa_rows if self.doa_rows else 180.0
         frame_recall = self.right_frames / (self.recordings * FRAMES)
@@ -52,7 +52,7 @@ class Counts:
             "frame_recall": frame_recall,
             "seld": None if er is None else (er + 1 - f + doa / 180 + 1 - frame_recall) / 4,
             "same_class_doa_deg": self.same_class_degrees / pairs if pairs else None,
-            "false_alarms_per_hour": 3600 * self.false_alarms / (self.seconds + _EPSILON),
+            "false_alarms_per_hour": 3600 * self.false_alarms / (self.seconds + EPSILON),
         }
 
 
@@ -76,7 +76,7 @@ def count(
     sizes = [np.bincount(rows[:, 0], minlength=FRAMES) for rows in (truth, guess)]
     exact = written if unrounded is None else unrounded
     true_keys, keys = _class_frames(reference), _class_frames(exact)
-    same_class_degrees, pairs = matched_error(true_keys, reference[:, 2:], keys, exact[:, 2:])
+    same_class = match(true_keys, reference[:, 2:], keys, exact[:, 2:])[1]
     last = max(reference[:, 0].max(initial=FRAMES), written[:, 0].max(initial=FRAMES))
     return Counts(
         recordings=1,
@@ -84,13 +84,13 @@ def count(
         references=int(active.sum()),
         predictions=int(detected.sum()),
         errors=int(np.maximum((active & ~detected).sum(1), (detected & ~active).sum(1)).sum()),
-        doa_degrees=matched_error(truth[:, 0], truth[:, 2:], guess[:, 0], guess[:, 2:])[0],
+        doa_degrees=float(match(truth[:, 0], truth[:, 2:], guess[:, 0], guess[:, 2:])[1].sum()),
         doa_rows=len(guess),
         right_frames=int((sizes[0] == sizes[1]).sum()),
-        same_class_degrees=same_class_degrees,
-        same_class_pairs=pairs,
+        same_class_degrees=float(same_class.sum()),
+        same_class_pairs=len(same_class),
         false_alarms=_false_alarms(true_keys, keys),
-        seconds=float(last / FRAME_RATE if seconds is None else seconds),
+        seconds=float(last / frame_rate(2019) if seconds is None else seconds),
     )
 
 

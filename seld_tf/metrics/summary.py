@@ -1,67 +1,88 @@
-"""Pools counts over recordings: overall, by group, and with confidence intervals."""
+"""Pools counts over recordings: overall, by group and class, and with confidence intervals."""
 
+import operator
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from functools import reduce
+from typing import Any
 
 import numpy as np
 
-from seld_tf.datasets import challenge
-from seld_tf.datasets.layout import find_classes, groups_of, list_files
-from seld_tf.errors import SeldError
-from seld_tf.events import read_events
-from seld_tf.metrics.counts import Counts, count
-from seld_tf.storage import Json, PathLike
+from seld_tf.datasets.editions import groups_of
+from seld_tf.metrics.counts import Counts, Scores
+from seld_tf.metrics.joint import JointCounts, Metric
+from seld_tf.storage import Json
+
+AnyCounts = Counts | JointCounts
+Intervals = dict[str, tuple[float, float]]
 
 
-def summarise(counts: Mapping[str, Counts]) -> Json:
-    """Overall scores, and under `by` the scores of each split, overlap and room."""
-    groups: dict[str, dict[int, Counts]] = defaultdict(lambda: defaultdict(Counts))
+def total(counts: Iterable[AnyCounts]) -> Any:
+    return reduce(operator.add, counts)
+
+
+def summarise(counts: Mapping[str, AnyCounts], classes: Sequence[str] = ()) -> Json:
+    """Overall scores and their `intervals`; under `by`, the scores of each split, overlap and room;
+    and for a joint metric, under `classes`, those of each of these classes."""
+    groups: dict[str, dict[int, list[AnyCounts]]] = defaultdict(lambda: defaultdict(list))
     for name, part in counts.items():
         for group, value in groups_of(name).items():
-            groups[group][value] += part
-    return {
-        **sum(counts.values(), Counts()).scores(),
+            groups[group][value].append(part)
+    whole = total(counts.values())
+    summary = {
+        **whole.scores(),
+        "metric": 2019,
         "recordings": len(counts),
+        "intervals": jackknife(list(counts.values())),
         "by": {
-            group: {str(value): parts[value].scores() for value in sorted(parts)}
+            group: {str(value): total(parts[value]).scores() for value in sorted(parts)}
             for group, parts in groups.items()
         },
     }
+    if isinstance(whole, JointCounts):
+        partial = [
+            (whole - part).by_class() for part in counts.values() if isinstance(part, JointCounts)
+        ]
+        summary |= {
+            "metric": whole.metric.year,
+            "average": "macro" if whole.metric.macro else "micro",
+        }
+        summary["classes"] = {
+            name: {**scores, "intervals": _intervals(scores, [each[index] for each in partial])}
+            for index, (name, scores) in enumerate(zip(classes, whole.by_class(), strict=False))
+        }
+    return summary
 
 
-def jackknife(counts: Sequence[Counts]) -> dict[str, tuple[float, float]]:
+def jackknife(counts: Sequence[AnyCounts]) -> Intervals:
     """95% intervals from leaving out one recording at a time, centred on the bias-corrected value.
     A score that is undefined in any of those runs has none."""
-    from scipy.stats import t
-
-    n, total = len(counts), sum(counts, Counts())
-    if n < 2:
+    if len(counts) < 2:
         return {}
-    partial = [(total - part).scores() for part in counts]
-    intervals = {}
-    for key, whole in total.scores().items():
-        values = np.array([scores[key] for scores in partial], dtype=float)
-        if whole is not None and np.isfinite(values).all():
+    whole = total(counts)
+    return _intervals(whole.scores(), [(whole - part).scores() for part in counts])
+
+
+def _intervals(scores: Scores, partial: Sequence[Scores]) -> Intervals:
+    from scipy.special import stdtrit
+
+    n, intervals = len(partial), {}
+    for key, whole in scores.items():
+        values = np.array([each[key] for each in partial], dtype=float)
+        if n > 1 and key != "references" and whole is not None and np.isfinite(values).all():
             centre = whole - (n - 1) * (values.mean() - whole)
-            half = t.ppf(0.975, n - 1) * np.sqrt((n - 1) * values.var())
+            half = stdtrit(n - 1, 0.975) * np.sqrt((n - 1) * values.var())
             intervals[key] = (float(centre - half), float(centre + half))
     return intervals
 
 
-def score_folders(labels: PathLike, outputs: PathLike) -> tuple[dict[str, Counts], int]:
-    """Counts for each challenge file in `outputs`, and how many label files have no output."""
-    found = []
-    for folder in (Path(labels), Path(outputs)):
-        found.append(list_files(folder, {".csv"}))
-        if not found[-1]:
-            raise SeldError(f"{folder}: expected a folder of CSV files, found none")
-    references, predictions = found
-    classes = find_classes(Path(labels), Path(labels).resolve().parent)
-    counts = {}
-    for name, path in predictions.items():
-        if name not in references:
-            raise SeldError(f"{path}: expected its labels, {name}.csv, in {labels}; found none")
-        reference = challenge.to_rows(read_events(references[name], classes), classes)
-        counts[name] = count(reference, challenge.read_rows(path, len(classes)), len(classes))
-    return counts, len(references) - len(counts)
+def to_json(counts: AnyCounts) -> Json:
+    tree = asdict(counts)
+    return tree | {"table": counts.table.tolist()} if isinstance(counts, JointCounts) else tree
+
+
+def from_json(tree: Json) -> AnyCounts:
+    if "table" not in tree:
+        return Counts(**tree)
+    return JointCounts(Metric(**tree["metric"]), np.array(tree["table"]), tree["errors"])

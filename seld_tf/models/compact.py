@@ -12,7 +12,15 @@ from keras import initializers, layers, ops
 from seld_tf.config import Compact, Features
 from seld_tf.features.mel import band_edges
 from seld_tf.features.stft import Tensor
-from seld_tf.models.compact_layers import BinStatistics, Cues, Smooth, WeightedDirections
+from seld_tf.models.compact_layers import (
+    Agreement,
+    BandDirections,
+    Bearing,
+    BinStatistics,
+    ClassDirections,
+    Cues,
+    Smooth,
+)
 from seld_tf.models.context import Context
 
 _SILENT_LOGIT = -30.0
@@ -29,6 +37,15 @@ def build_compact(
     history = layers.AveragePooling1D(level_frames, strides=1)(history)
     cues = Cues(name="cues")([logs, vectors, heard, history, context.extend(vectors, 1)[:, :-1]])
 
+    centres = band_edges(features.mel_bands, features.mel_min_hz, features.mel_max_hz)[1:-1]
+    usable = int(np.sum(centres <= model.direction_max_hz))
+    if model.compare_seconds:
+        span = features.frames(model.compare_seconds)
+        bearing = Bearing(usable, name="bearing")([vectors, cues])
+        means = layers.AveragePooling1D(span + 1, strides=1)(context.extend(bearing, 2 * span))
+        references = [means[:, :-span], means[:, span:], bearing]
+        cues = Agreement(name="agreement")([cues, vectors, *references])
+
     padded = context.extend(cues, 2)
     x = _trunk(padded, model, context)
     rare = initializers.Constant(-3.0)
@@ -37,12 +54,13 @@ def build_compact(
 
     trust = _convolution(padded, model.scaled(8), (1, 2), "trust_hidden", activation="relu")
     trust = layers.Conv2D(2, 1, name="trust")(trust)
-    centres = band_edges(features.mel_bands, features.mel_min_hz, features.mel_max_hz)[1:-1]
     weights = layers.Dense(classes * model.bands, name="doa_head")(x)
-    directions = WeightedDirections(
-        model.bands, int(np.sum(centres <= model.direction_max_hz)), model.stride, name="directions"
-    )([vectors, trust, weights])
-    doa = _pool_over_time(directions, model, features, context)
+    bands = BandDirections(model.bands, usable, model.stride, name="bands")([vectors, trust])
+    directions = ClassDirections(name="directions")([bands, weights])
+    if model.focus:
+        first = _pool_over_time(directions, model, features, context, False)
+        directions = ClassDirections(model.focus, name="focused")([bands, weights, first])
+    doa = _pool_over_time(directions, model, features, context, True)
 
     # Digital silence holds no event, whatever its surroundings.
     delay = features.frames(model.lookahead_seconds)
@@ -86,10 +104,14 @@ def _trunk(x: Tensor, model: Compact, context: Context) -> Tensor:
     return x
 
 
-def _pool_over_time(x: Tensor, model: Compact, features: Features, context: Context) -> Tensor:
+def _pool_over_time(
+    x: Tensor, model: Compact, features: Features, context: Context, ahead: bool
+) -> Tensor:
     """An exponential window around the frame that the output stands for, three constants long."""
     step = model.stride * features.hop_seconds
     before = math.ceil(3 * model.pool_seconds / step)
-    after = round(model.lookahead_seconds / step) if model.causal else before
+    after = round(ahead * model.lookahead_seconds / step) if model.causal else before
     window = np.exp(-np.abs(np.arange(-before, after + 1)) * step / model.pool_seconds)
-    return Smooth(window.tolist(), name="pool")(context.extend(x, before + after, model.stride))
+    return Smooth(window.tolist(), name="pool" if ahead else "rough")(
+        context.extend(x, before + after, model.stride)
+    )

@@ -69,12 +69,50 @@ def _dot(a: Tensor, b: Tensor) -> Tensor:
     return ops.sum(a * b, axis=-1)
 
 
-@register
-class WeightedDirections(layers.Layer):
-    """Sums the bins' vectors for each class and step, into `(batch, steps, classes × 3)`.
+def _unit(x: Tensor, small: float) -> Tensor:
+    return x * ops.rsqrt(_dot(x, x) + small**2)[..., None]
 
-    Takes the vectors `(batch, frames, bins, 3)`, the log trust of each bin in any shape of
-    `bins` values a frame, and the log band weights `(batch, steps, classes × bands)`.
+
+@register
+class Bearing(layers.Layer):
+    """Where a frame's fresh, coherent sound comes from, `(batch, frames, 3)`. Takes the bins'
+    vectors and the `Cues`.
+
+    Args:
+        usable: How many bins, from the lowest, carry a direction.
+    """
+
+    def __init__(self, usable: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.usable = usable
+
+    def call(self, inputs: Sequence[Tensor]) -> Tensor:
+        vectors, cues = inputs
+        share = (np.arange(vectors.shape[2]) < self.usable).astype("float32") / self.usable
+        weights = ops.clip(cues[..., 2], 0, 1) * ops.square(cues[..., 3] / 3 + 0.5) * share
+        return ops.matmul(weights[:, :, None], vectors)[:, :, 0]
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "usable": self.usable}
+
+
+@register
+class Agreement(layers.Layer):
+    """Adds to the cues each bin's component along some directions, which tells one source's bins
+    from another's. Takes the cues, the bins' vectors, and directions `(batch, frames, 3)`."""
+
+    def call(self, inputs: Sequence[Tensor]) -> Tensor:
+        cues, vectors, *references = inputs
+        axes = ops.stack([2 * _unit(reference, 0.005) for reference in references], axis=-1)
+        return ops.concatenate([cues, ops.matmul(vectors, axes)], axis=-1)
+
+
+@register
+class BandDirections(layers.Layer):
+    """Sums the bins' vectors over each step and band, into `(batch, steps, bands, 3)`.
+
+    Takes the vectors `(batch, frames, bins, 3)`, and the log trust of each bin in any shape of
+    `bins` values a frame.
 
     Args:
         bands: How many groups of bins a class can weigh.
@@ -87,24 +125,56 @@ class WeightedDirections(layers.Layer):
         self.bands, self.usable, self.stride = bands, usable, stride
 
     def call(self, inputs: Sequence[Tensor]) -> Tensor:
-        vectors, trust, weights = inputs
+        vectors, trust = inputs
         batch, bins = ops.shape(vectors)[0], vectors.shape[2]
-        classes = weights.shape[-1] // self.bands
         usable = (np.arange(bins) < self.usable).astype("float32")
         trust = _bounded_exp(ops.reshape(trust, (-1, 1, bins))) * usable
         trusted = ops.transpose(ops.reshape(vectors, (-1, bins, 3)), (0, 2, 1)) * trust
         sums = ops.sum(ops.reshape(trusted, (-1, 3 * self.bands, bins // self.bands)), axis=2)
         sums = ops.sum(ops.reshape(sums, (-1, self.stride, 3 * self.bands)), axis=1)
         sums = ops.transpose(ops.reshape(sums, (-1, 3, self.bands)), (0, 2, 1))
-        weights = ops.reshape(_bounded_exp(weights), (-1, classes, self.bands))
-        return ops.reshape(ops.matmul(weights, sums), (batch, -1, classes * 3))
+        return ops.reshape(sums, (batch, -1, self.bands, 3))
 
     def compute_output_shape(self, shapes: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
-        return (*shapes[2][:2], shapes[2][2] // self.bands * 3)
+        batch, frames = shapes[0][:2]
+        return batch, frames and frames // self.stride, self.bands, 3
 
     def get_config(self) -> dict[str, Any]:
         own = {"bands": self.bands, "usable": self.usable, "stride": self.stride}
         return {**super().get_config(), **own}
+
+
+@register
+class ClassDirections(layers.Layer):
+    """Weighs the `BandDirections` for each class, into `(batch, steps, classes × 3)`.
+
+    Takes them, the log weights `(batch, steps, classes × bands)` and, with `focus`, a first
+    estimate in the shape of the result.
+
+    Args:
+        focus: How fast a band's weight falls as it points away from that estimate.
+    """
+
+    def __init__(self, focus: float = 0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.focus = focus
+
+    def call(self, inputs: Sequence[Tensor]) -> Tensor:
+        batch, bands = ops.shape(inputs[0])[0], inputs[0].shape[2]
+        classes = inputs[1].shape[-1] // bands
+        sums = ops.reshape(inputs[0], (-1, bands, 3))
+        weights = ops.reshape(_bounded_exp(inputs[1]), (-1, classes, bands))
+        if self.focus:
+            axes = ops.transpose(_unit(sums, 1e-6), (0, 2, 1))
+            cosines = ops.matmul(ops.reshape(inputs[2], (-1, classes, 3)), axes)
+            weights *= ops.exp(self.focus * (cosines - 1))
+        return ops.reshape(ops.matmul(weights, sums), (batch, -1, classes * 3))
+
+    def compute_output_shape(self, shapes: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
+        return (*shapes[1][:2], shapes[1][2] // shapes[0][2] * 3)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "focus": self.focus}
 
 
 @register
@@ -121,7 +191,7 @@ class Smooth(layers.Layer):
         # with it these sums, whose sizes span many orders of magnitude.
         kernel = np.array(self.window, "float32").reshape(-1, 1, 1, 1)
         x = ops.reshape(ops.conv(x[..., None], kernel, padding="valid"), (-1, 3))
-        return ops.reshape(x * ops.rsqrt(_dot(x, x) + 1e-12)[:, None], (batch, -1, width))
+        return ops.reshape(_unit(x, 1e-6), (batch, -1, width))
 
     def compute_output_shape(self, shape: tuple[Any, ...]) -> tuple[Any, ...]:
         return shape[0], shape[1] and shape[1] - len(self.window) + 1, shape[2]

@@ -9,8 +9,12 @@ from seld_tf.models.context import Context
 from seld_tf.models.crnn import build_crnn
 
 
-def build_network(config: Config, classes: int) -> keras.Model:
-    """A network with initial weights that depend on `train.seed` alone."""
+def build_network(config: Config, classes: int, mixed_precision: bool = False) -> keras.Model:
+    """A network with initial weights that depend on `train.seed` alone.
+
+    Args:
+        mixed_precision: Whether a CRNN's convolutions, which are most of its work, use bfloat16.
+    """
     keras.utils.set_random_seed(config.train.seed)
     features = keras.Input((None, config.features.bins, config.features.channels), name="features")
     if isinstance(config.model, Crnn):
@@ -21,4 +25,9 @@ def build_network(config: Config, classes: int) -> keras.Model:
         context = Context("causal" if config.causal else "centred")
         outputs = build_compact(features, config.model, config.features, classes, context)
         outputs = {name: x[:, config.delay_frames :] for name, x in outputs.items()}
-    return keras.Model(features, outputs, name="network")
+    network = keras.Model(features, outputs, name="network")
+    for block in network.layers:
+        if mixed_precision and isinstance(config.model, Crnn) and block.name.endswith("cnn"):
+            for layer in block.layers:
+                layer.dtype_policy = "mixed_bfloat16"
+    return network

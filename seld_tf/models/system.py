@@ -65,7 +65,7 @@ class System(keras.Model):
         ):
             formats = front_end.features.formats
             first = CHANNELS * self.formats.index(formats[0])
-            parts = front_end(waveform[..., first : first + CHANNELS * len(formats)])
+            parts = front_end(waveform[..., first : first + front_end.features.audio_channels])
             outputs.append(network(scale(parts)[:, :-1], training=False))
         result = readout(outputs, self.localises)
         if "soundfield" not in self.front_ends[0].features.parts:

@@ -1,12 +1,13 @@
 """A picture of a recording's events: spectrogram, classes, azimuth and elevation over time."""
 
 import io
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps, rc_context
+from matplotlib import colormaps, font_manager, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -14,8 +15,8 @@ from matplotlib.lines import Line2D
 from seld_tf import audio, storage
 from seld_tf.errors import SeldError
 from seld_tf.events import Event
-from seld_tf.geometry import CHANNELS, wrap
-from seld_tf.storage import PathLike
+from seld_tf.geometry import wrap
+from seld_tf.paths import PathLike
 
 _COLUMNS = 2000
 _FFT = 512
@@ -30,15 +31,46 @@ def save_plot(
     kind = Path(out).suffix.lower().lstrip(".")
     if kind not in _FORMATS:
         raise SeldError(f"{out}: expected a name that ends in .png, .svg, .pdf or .jpg")
+    storage.write_new(Path(out), encode(draw(path, events, reference, kind == "svg"), kind))
+
+
+def encode(figure: Figure, kind: str) -> bytes:
+    """A picture file. In SVG, text stays text, for the viewer's own fonts to draw."""
     picture = io.BytesIO()
-    with rc_context({"text.parse_math": False}):  # a class may be called "$x$"
-        draw(path, events, reference).savefig(picture, format=kind, dpi=110)
-    storage.write_new(Path(out), picture.getvalue())
+    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "seld-tf"}
+    undated: Any = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
+    with rc_context(settings), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")
+        figure.savefig(picture, format=kind, dpi=110, metadata=undated)
+    return picture.getvalue()
 
 
-def draw(path: PathLike, events: Sequence[Event], reference: Sequence[Event] | None) -> Figure:
+def _as_text(words: str, any_font: bool) -> tuple[str, dict[str, Any]]:
+    """A user's words, and the settings that draw them as they are. Where the usual font lacks a
+    letter, an installed one that has them all takes its place, or else the letter is spelt out."""
+
+    def has(path: str, letters: str) -> bool:
+        return all(font_manager.get_font(path).get_char_index(ord(letter)) for letter in letters)
+
+    settings: dict[str, Any] = {"parse_math": False}
+    usual = font_manager.findfont(font_manager.FontProperties())
+    if any_font or has(usual, words):
+        return words, settings
+    for font in font_manager.fontManager.ttflist:
+        if "Last Resort" not in font.name and has(font.fname, words):
+            return words, settings | {"fontfamily": font.name}
+    return "".join(c if has(usual, c) else f"[U+{ord(c):X}]" for c in words), settings
+
+
+def draw(
+    path: PathLike,
+    events: Sequence[Event],
+    reference: Sequence[Event] | None,
+    any_font: bool = True,
+) -> Figure:
+    """`any_font` says that the viewer finds a font for each letter, as for SVG."""
     names = sorted({event.label for event in (*events, *(reference or ()))})
-    figure = Figure(figsize=(12, 7 + 0.15 * len(names)), layout="constrained")
+    figure = Figure(figsize=(12, min(30, 7 + 0.15 * len(names))), layout="constrained")
     heights = [2, 1 + 0.2 * len(names), 2.5, 1.8]
     spectrogram, timeline, azimuth, elevation = figure.subplots(
         4, sharex=True, height_ratios=heights
@@ -58,7 +90,15 @@ def draw(path: PathLike, events: Sequence[Event], reference: Sequence[Event] | N
                 (elevation, angles[1]),
             ):
                 axes.plot(times, values, color=color, **style)
-    timeline.set(yticks=range(len(names)), yticklabels=names, ylim=(max(len(names), 1) - 0.4, -0.6))
+    labels = [_as_text(name, any_font) for name in names]
+    timeline.set_yticks(range(len(names)), [words for words, _ in labels])
+    for tick, (_, settings) in zip(timeline.get_yticklabels(), labels, strict=True):
+        tick.set(**settings)
+    timeline.set_ylim(max(len(names), 1) - 0.4, -0.6)
+    if ambiguous := next((event.ambiguous for event in events if event.ambiguous), None):
+        azimuth.set_title(
+            f"The array cannot tell {ambiguous}", loc="left", size=9, parse_math=False
+        )
     azimuth.set(ylabel="azimuth (°)", ylim=(-195, 195), yticks=range(-180, 181, 90))
     elevation.set(
         ylabel="elevation (°)", ylim=(-95, 95), yticks=range(-90, 91, 45), xlabel="time (s)"
@@ -70,16 +110,17 @@ def draw(path: PathLike, events: Sequence[Event], reference: Sequence[Event] | N
     spectrogram.legend(
         handles=handles, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False
     )
-    spectrogram.set_title(Path(path).name, loc="left")
+    title, settings = _as_text(Path(path).name, any_font)
+    spectrogram.set_title(title, loc="left", **settings)
     return figure
 
 
 def _draw_spectrogram(axes: Axes, path: PathLike) -> None:
     """Of the first channel, averaged into a fixed number of columns whatever the length."""
-    header = audio.read_header(path, CHANNELS)
+    header = audio.read_header(path, None)
     size = _FFT * max(1, -(-header.samples // (_FFT * _COLUMNS)))
     columns = []
-    for block in audio.file_blocks(path, CHANNELS, size):
+    for block in audio.file_blocks(path, None, size):
         frames = np.pad(audio.to_float(block[:, 0]), (0, -len(block) % _FFT)).reshape(-1, _FFT)
         columns.append(np.mean(np.abs(np.fft.rfft(frames * np.hanning(_FFT))) ** 2, axis=0))
     if not columns:

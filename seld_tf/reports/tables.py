@@ -7,22 +7,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from seld_tf.delimited import as_text
-from seld_tf.metrics import Counts, jackknife
+from seld_tf.metrics import AnyCounts, jackknife, total
 from seld_tf.reports.published import Figures
 from seld_tf.storage import Json
 
-# Each score's heading and decimals. The official five come first.
+# Each score's heading and decimals.
 _COLUMNS = {
     "er": ("ER", 3),
     "f": ("F", 3),
     "doa_deg": ("DOA °", 1),
     "frame_recall": ("Frame recall", 3),
+    "le_deg": ("LE °", 1),
+    "lr": ("LR", 3),
     "seld": ("SELD", 3),
     "same_class_doa_deg": ("Same-class DOA °", 1),
     "false_alarms_per_hour": ("False alarms/h", 0),
+    "references": ("Seconds with a label", 0),
 }
-_OFFICIAL = tuple(_COLUMNS)[:5]
-_PUBLISHED = _OFFICIAL[:4]
+_UNOFFICIAL = ("same_class_doa_deg", "false_alarms_per_hour")
+_PUBLISHED = tuple(_COLUMNS)[:4]
+
+Table = list[list[str]]
 
 
 def markdown(rows: Sequence[Sequence[str]]) -> str:
@@ -34,26 +39,49 @@ def markdown(rows: Sequence[Sequence[str]]) -> str:
     return "".join(f"| {line} |\n" for line in lines)
 
 
-def _number(key: str, value: float | None) -> str:
-    return "-" if value is None else f"{value:.{_COLUMNS[key][1]}f}"
+def _cell(key: str, scores: Json) -> str:
+    """A score and, if `scores` has `intervals`, half the width of its own."""
+    if scores[key] is None:
+        return "-"
+    digits, (low, high) = _COLUMNS[key][1], scores.get("intervals", {}).get(key, (None, None))
+    return f"{scores[key]:.{digits}f}" + (
+        "" if low is None else f" ± {(high - low) / 2:.{digits}f}"
+    )
 
 
-def scores_table(summaries: Json) -> str:
+def score_rows(named: Json, corner: str = "") -> Table:
     """A row for each named set of scores."""
-    rows = [
-        [name, *(_number(k, scores[k]) for k in _COLUMNS)] for name, scores in summaries.items()
-    ]
-    return markdown([["", *(heading for heading, _ in _COLUMNS.values())], *rows])
+    keys = [key for key in _COLUMNS if key in next(iter(named.values()))]
+    rows = [[name, *(_cell(key, scores) for key in keys)] for name, scores in named.items()]
+    return [[corner, *(_COLUMNS[key][0] for key in keys)], *rows]
 
 
-def summary_table(summary: Json) -> str:
+def summary_rows(summary: Json) -> Table:
     """The overall scores of `summarise`, then those of each split, overlap and room."""
     groups = {
         f"{group} {value}": scores
         for group, values in summary["by"].items()
         for value, scores in values.items()
     }
-    return scores_table({f"all {summary['recordings']}": summary, **groups})
+    return score_rows({f"all {summary['recordings']}": summary, **groups})
+
+
+def class_rows(summary: Json) -> Table:
+    """A class without references has no scores to show."""
+    absent = dict.fromkeys(("f", "le_deg", "lr"))
+    named = {n: s if s["references"] else s | absent for n, s in summary["classes"].items()}
+    return score_rows(named, "Class")
+
+
+def metric_name(summary: Json) -> str:
+    average = f", {summary['average']} average" if "average" in summary else ""
+    return f"{summary['metric']} metric{average}"
+
+
+def summary_table(summary: Json) -> str:
+    rows = summary_rows(summary)
+    rows[0][0] = metric_name(summary)
+    return markdown(rows) + ("\n" + markdown(class_rows(summary)) if "classes" in summary else "")
 
 
 @dataclass(frozen=True)
@@ -61,31 +89,24 @@ class Row:
     """A system's counts on each recording, and the figures that its paper gives."""
 
     name: str
-    counts: Sequence[Counts]
+    counts: Sequence[AnyCounts]
     published: Figures | None
 
 
 def comparison(rows: Sequence[Row]) -> tuple[str, str]:
     """Markdown and CSV of pooled scores with 95% jackknife intervals, beside the papers'."""
-    table = [
-        [
-            "System",
-            *(_COLUMNS[key][0] for key in _OFFICIAL),
-            "Paper, real TAU: ER, F, DOA °, recall",
-        ]
-    ]
+    summaries = [total(row.counts).scores() | {"intervals": jackknife(row.counts)} for row in rows]
+    keys = [key for key in _COLUMNS if summaries and key in summaries[0]]
+    official = [key for key in keys if key not in _UNOFFICIAL]
+    paper = "Paper, real TAU: ER, F, DOA °, recall"
+    table = [["System", *(_COLUMNS[key][0] for key in official), paper]]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    measured = [f"{key}{end}" for key in _COLUMNS for end in ("", "_low", "_high")]
+    measured = [f"{key}{end}" for key in keys for end in ("", "_low", "_high")]
     writer.writerow(["system", "recordings", *measured, *(f"paper_{key}" for key in _PUBLISHED)])
-    for row in rows:
-        scores, intervals = sum(row.counts, Counts()).scores(), jackknife(row.counts)
-        cells = [_number(key, scores[key]) for key in _OFFICIAL]
-        for index, key in enumerate(_OFFICIAL):
-            if key in intervals:
-                cells[index] += f" ± {_number(key, (intervals[key][1] - intervals[key][0]) / 2)}"
+    for row, scores in zip(rows, summaries, strict=True):
         paper = ", ".join(f"{value:g}" for value in row.published or ())
-        table.append([row.name, *cells, paper or "-"])
-        values = [v for key in _COLUMNS for v in (scores[key], *intervals.get(key, ("", "")))]
+        table.append([row.name, *(_cell(key, scores) for key in official), paper or "-"])
+        values = [v for key in keys for v in (scores[key], *scores["intervals"].get(key, ("", "")))]
         writer.writerow([as_text(row.name), len(row.counts), *values, *(row.published or [""] * 4)])
     return markdown(table), text.getvalue()

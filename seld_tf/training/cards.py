@@ -40,7 +40,12 @@ def thresholds(config: Config) -> Thresholds:
     decode, frames = config.decode, config.features.frames
     release = decode.release or decode.threshold
     return Thresholds(
-        decode.threshold, release, frames(decode.gap_seconds), frames(decode.shortest_seconds)
+        decode.threshold,
+        release,
+        frames(decode.gap_seconds),
+        frames(decode.shortest_seconds),
+        decode.merge_degrees,
+        frames(decode.settle_seconds),
     )
 
 
@@ -49,6 +54,20 @@ def fingerprint(arrays: Sequence[np.ndarray]) -> str:
     for values in arrays:
         hashed.update(np.asarray(values).tobytes())
     return hashed.hexdigest()[:20]
+
+
+def provenance(sources: Sequence[Json]) -> Json:
+    """The `trained_on` of a model from several trainings. The first one's fold stands."""
+    merged = dict(sources[0])
+    for key in ("dataset", "terms"):
+        merged[key] = "; ".join(dict.fromkeys(source[key] for source in sources))
+    alike = [source for source in sources if source["dataset"] == sources[0]["dataset"]]
+    merged["splits"] = sorted({split for source in alike for split in source["splits"]})
+    for key in ("labels", "recordings"):
+        # Where they used something differently, "trained" comes last and stands.
+        uses = (use for source in sources for use in source.get(key, {}).items())
+        merged[key] = dict(sorted(uses, reverse=True))
+    return merged
 
 
 def describe(members: Sequence[Member], classes: Sequence[str], trained_on: Json) -> Card:

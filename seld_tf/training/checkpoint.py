@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from seld_tf import storage
+from seld_tf.paths import Place
 from seld_tf.storage import Json
+
+FILE = "checkpoint.npz"
 
 Arrays = dict[str, list[np.ndarray]]
 
@@ -22,7 +24,7 @@ def assign(variables: Sequence[Any], values: Sequence[np.ndarray]) -> None:
         variable.assign(value)
 
 
-def save(path: Path, state: Json, groups: Mapping[str, Sequence[np.ndarray]]) -> None:
+def save(path: Place, state: Json, groups: Mapping[str, Sequence[np.ndarray]]) -> None:
     arrays = {
         f"{name}/{i}": value for name, group in groups.items() for i, value in enumerate(group)
     }
@@ -30,7 +32,7 @@ def save(path: Path, state: Json, groups: Mapping[str, Sequence[np.ndarray]]) ->
     storage.write_arrays(path, {"header": header, **arrays})
 
 
-def load(path: Path) -> tuple[Json, Arrays]:
+def load(path: Place) -> tuple[Json, Arrays]:
     with storage.open_arrays(path) as file:
         header = json.loads(str(file["header"]))
         sizes = header["sizes"].items()

@@ -7,19 +7,21 @@ from pathlib import Path
 from seld_tf import storage
 from seld_tf.errors import SeldError
 from seld_tf.inference import Card
-from seld_tf.storage import Json, PathLike
-from seld_tf.training.cards import describe
+from seld_tf.outputs import claim
+from seld_tf.paths import PathLike, Place, place
+from seld_tf.storage import Json
+from seld_tf.training.cards import describe, provenance
 from seld_tf.training.runs import KIND, Run, load, save
 
 
-def ensemble(folders: Sequence[PathLike], out: PathLike, doa_from: PathLike | None = None) -> Path:
+def ensemble(folders: Sequence[PathLike], out: PathLike, doa_from: PathLike | None = None) -> Place:
     """Writes a run that averages the activity of these runs, and their directions as unit vectors.
 
     Args:
         doa_from: The one of them whose directions alone count.
     """
-    paths = [Path(folder).resolve() for folder in folders]
-    chosen = paths if doa_from is None else [Path(doa_from).resolve()]
+    paths = [_resolved(folder) for folder in folders]
+    chosen = paths if doa_from is None else [_resolved(doa_from)]
     if len(set(paths)) < max(2, len(paths)):
         raise SeldError(f"expected two or more different runs, found {len(set(paths))}")
     if chosen[0] not in paths:
@@ -36,24 +38,23 @@ def ensemble(folders: Sequence[PathLike], out: PathLike, doa_from: PathLike | No
         for path, run in zip(paths, runs, strict=True)
         for member in run.members
     ]
-    sources = [run.card.trained_on for run in runs]
-    trained_on = {
-        **{key: "; ".join(dict.fromkeys(s[key] for s in sources)) for key in ("dataset", "terms")},
-        "fold": sources[0]["fold"],
-        "splits": sorted({split for source in sources for split in source["splits"]}),
-        # Where the members used a split differently, "trained" comes last and stands.
-        "labels": dict(sorted((use for s in sources for use in s["labels"].items()), reverse=True)),
-    }
+    trained_on = provenance([run.card.trained_on for run in runs])
     card = describe(members, runs[0].card.classes, trained_on)
-    with storage.claim(out, KIND, {"ensemble": card.fingerprint}) as output:
+    with claim(out, KIND, {"ensemble": card.fingerprint}) as output:
         if not output.finished:
-            save(output, Run(card, members), {})
+            save(output, Run(card, members))
     return output.folder
+
+
+def _resolved(folder: PathLike) -> Place:
+    found = place(folder)
+    return found.resolve() if isinstance(found, Path) else found
 
 
 def _must_agree(card: Card) -> Json:
     return {
         "classes": card.classes,
+        "array": card.array,
         "sample rate": card.sample_rate,
         "hop in seconds": card.hop_seconds,
         "lookahead in frames": card.windowing.delay,

@@ -1,11 +1,9 @@
 """Watches a stage: its progress bar, TensorBoard, loss history, validation and checkpoints."""
 
 import signal
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from threading import current_thread, main_thread
 from typing import Any
 
@@ -15,11 +13,14 @@ import tensorflow as tf
 
 from seld_tf import console
 from seld_tf.metrics.counts import Scores
+from seld_tf.paths import Place
 from seld_tf.stages import Progress
 from seld_tf.storage import Json
+from seld_tf.training.cluster import Cluster
 
 _REPORTS = 50
 _CHECKPOINT_SECONDS = 60
+CARRY_ON = "the same command carries on from the last checkpoint"
 
 
 @dataclass
@@ -37,31 +38,36 @@ class StageLog:
 class Monitor(keras.callbacks.Callback):
     """
     Args:
+        tensorboard: The folder for its log; None on a worker that writes nothing.
         validate: Scores the held-out split, if there is one.
         validate_steps: Steps between validations. With them, the stage ends on its best weights.
         save: Writes a checkpoint.
 
     Attributes:
         best: The weights with the lowest validation score so far.
+        interrupted: Whether Ctrl-C came. If the stage ends all the same, its caller is to stop.
     """
 
     def __init__(
         self,
         progress: Progress,
         log: StageLog,
-        tensorboard: Path,
+        tensorboard: Place | None,
         validate: Callable[[], Scores] | None,
         validate_steps: int | None,
         save: Callable[[], None],
+        cluster: Cluster,
     ) -> None:
         super().__init__()
         self._progress, self._log, self._save = progress, log, save
         self._validate, self._validate_steps = validate, validate_steps
-        self._writer = tf.summary.create_file_writer(str(tensorboard))
-        self._saved = time.monotonic()
+        self._writer = tf.summary.create_noop_writer()
+        if tensorboard:
+            self._writer = tf.summary.create_file_writer(str(tensorboard))
+        self._saved, self._cluster = progress.elapsed, cluster
         self._reported = int(progress.share * _REPORTS)
         self._bar: Any = None
-        self._interrupted = False
+        self.interrupted = False
         self.best: list[np.ndarray] = []
 
     @contextmanager
@@ -69,7 +75,7 @@ class Monitor(keras.callbacks.Callback):
         """Holds a first Ctrl-C back until the step is done and saved."""
 
         def defer(*_: Any) -> None:
-            self._interrupted = True
+            self.interrupted = True
             signal.signal(signal.SIGINT, signal.default_int_handler)
 
         ours = (
@@ -107,12 +113,14 @@ class Monitor(keras.callbacks.Callback):
         due = self._validate_steps and progress.step % self._validate_steps == 0
         if self._validate and (due or progress.share >= 1):
             self._select(self._validate())
-        if self._interrupted or time.monotonic() - self._saved > _CHECKPOINT_SECONDS:
+        interrupted = any(self._cluster.everyone(self.interrupted))
+        if interrupted or progress.elapsed - self._saved > _CHECKPOINT_SECONDS:
             if not self.model.stop_training:
                 self._save()
-            self._saved = time.monotonic()
-        if self._interrupted:
-            raise KeyboardInterrupt("the same command carries on from the last checkpoint")
+            self._saved = progress.elapsed
+        if interrupted and not self.model.stop_training:
+            raise KeyboardInterrupt(CARRY_ON)
+        self.interrupted |= interrupted
 
     def on_train_end(self, logs: Any = None) -> None:
         if self.best:

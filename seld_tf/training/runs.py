@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Any
 
 import tensorflow as tf
 import yaml
 
-from seld_tf import storage
+from seld_tf import paths, storage
 from seld_tf.config import override_tree, parse_config
 from seld_tf.errors import SeldError
 from seld_tf.features import Standardize
 from seld_tf.inference import Card, Model
 from seld_tf.models import Member, System, build_network
-from seld_tf.storage import Json, PathLike
+from seld_tf.outputs import Output
+from seld_tf.paths import PathLike
+from seld_tf.records import explained
+from seld_tf.storage import Json
 from seld_tf.training.cards import describe
 
 KIND = "run"
@@ -26,30 +28,31 @@ WEIGHTS = "weights.npz"
 class Run:
     card: Card
     members: Sequence[Member]
+    stages: Json = field(default_factory=dict)  # each one's steps, losses and validation scores
 
     def model(self) -> Model:
         """The run as something that predicts, through Keras."""
         return Model(self.card, tf.function(System(self.members), autograph=False), "Keras")
 
 
-def _named_weights(member: Member) -> dict[str, Any]:
+def named_weights(member: Member) -> dict[str, Any]:
     """By block and position. Keras's own files go by depth in the graph, which any edit shifts."""
     blocks = {"standardize": member.standardize} | {b.name: b for b in member.network.layers}
     return {f"{name}/{i}": w for name, block in blocks.items() for i, w in enumerate(block.weights)}
 
 
-def save(output: storage.Output, run: Run, extra: Json) -> None:
+def save(output: Output, run: Run) -> None:
     entries = []
     for index, member in enumerate(run.members):
         name = "." if len(run.members) == 1 else f"member{index + 1}"
         folder = output.folder / name
         folder.mkdir(exist_ok=True)
-        weights = {key: variable.numpy() for key, variable in _named_weights(member).items()}
+        weights = {key: variable.numpy() for key, variable in named_weights(member).items()}
         storage.write_arrays(folder / WEIGHTS, weights)
         text = yaml.safe_dump(run.card.configs[index], sort_keys=False, allow_unicode=True)
         storage.write_text(folder / "config.yaml", text)
         entries.append({"folder": name, "localises": member.localises})
-    output.finish({"card": run.card.to_json(), "members": entries, **extra})
+    output.finish({"card": run.card.to_json(), "members": entries, "stages": run.stages})
 
 
 def load(folder: PathLike, overrides: Sequence[str] = ()) -> Run:
@@ -59,8 +62,9 @@ def load(folder: PathLike, overrides: Sequence[str] = ()) -> Run:
             raise SeldError(
                 f"--set {override}: expected a decode or inference field, for a trained run"
             )
-    folder = Path(folder)
-    manifest = storage.read_manifest(folder, KIND)
+    folder = paths.place(folder)
+    with explained(folder):
+        manifest = storage.read_manifest(folder, KIND)
     card = Card.from_json(manifest["card"], folder)
     members = []
     for tree, entry in zip(card.configs, manifest["members"], strict=True):
@@ -68,6 +72,7 @@ def load(folder: PathLike, overrides: Sequence[str] = ()) -> Run:
         network = build_network(config, len(card.classes))
         members.append(Member(config, Standardize(config.features), network, entry["localises"]))
         with storage.open_arrays(folder / entry["folder"] / WEIGHTS) as weights:
-            for key, variable in _named_weights(members[-1]).items():
+            for key, variable in named_weights(members[-1]).items():
                 variable.assign(weights[key])
-    return Run(describe(members, card.classes, card.trained_on) if overrides else card, members)
+    card = describe(members, card.classes, card.trained_on) if overrides else card
+    return Run(card, members, manifest.get("stages", {}))

@@ -1,31 +1,35 @@
 """Trains a config on records into a run folder, carrying on where an earlier attempt stopped."""
 
 import math
-import shutil
 import time
+from contextlib import nullcontext
 from dataclasses import asdict
 from functools import partial
-from pathlib import Path
+from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
-from seld_tf import stages, storage
-from seld_tf.config import Config, Crnn
+from seld_tf import paths, stages, storage
+from seld_tf.config import Config, Crnn, parse_config
 from seld_tf.console import note
-from seld_tf.datasets import get_fold
+from seld_tf.datasets import Fold, get_fold
 from seld_tf.errors import SeldError
 from seld_tf.models import Member, build_network
+from seld_tf.outputs import Output, claim
+from seld_tf.paths import PathLike, Place
 from seld_tf.pipeline import Pipeline
-from seld_tf.records import Records
+from seld_tf.records import Records, explained
 from seld_tf.stages import Progress
-from seld_tf.storage import Json, PathLike
+from seld_tf.storage import Json
 from seld_tf.training import cards, checkpoint, runs
-from seld_tf.training.monitor import Monitor, StageLog
+from seld_tf.training.cluster import Cluster
+from seld_tf.training.finetune import Origin
+from seld_tf.training.monitor import CARRY_ON, Monitor, StageLog
 from seld_tf.training.replay import Replay
 
 _SAVING_SECONDS = 4  # to save the run and exit
-_CHECKPOINT = "checkpoint.npz"
 _TENSORBOARD = "tensorboard"
 
 
@@ -37,43 +41,94 @@ def train(
     minutes: float | None = None,
     stage_cache: PathLike | None = None,
     started: float | None = None,
-) -> Path:
+    origin: Origin | None = None,
+    strategy: Any = None,
+) -> Place:
     """Runs every stage and writes the run, unless `out` holds it already.
 
     Args:
-        fold: Which official fold gives the training splits; 0 trains for the evaluation set.
+        fold: Which of the data's folds gives the training splits; 0 trains for the evaluation set.
         minutes: Wall time for the whole schedule, shared among the stages as their steps are.
         stage_cache: A folder through which runs share the stages that they have in common.
         started: The `time.monotonic()` from which the minutes count; by default, now.
+        origin: A run to fine-tune. Stages then make no transfers.
+        strategy: A `tf.distribute` strategy; by default, `TF_CONFIG`'s workers or all GPUs.
     """
     started = time.monotonic() if started is None else started
     if minutes is not None and not 0 < minutes < math.inf:
         raise SeldError(f"expected minutes above 0, found {minutes}")
-    source = Records(records, config.features)
-    splits = get_fold(fold)
-    fingerprints = source.fingerprints([*splits.train, splits.validation])
+    cluster, source = Cluster(strategy), Records(records, config.features)
+    config = _fitted(config, source, origin)
+    if config.train.batch_size % cluster.replicas:
+        raise SeldError(f"train.batch_size: expected a multiple of the {cluster.replicas} replicas")
+    splits = get_fold(fold, source.folds)
+    if not splits.training_splits(config.train.validation):
+        raise SeldError(f"{records}: expected recordings to train fold {fold} on, found none")
     job = {
         "config": config.model_dump(mode="json"),
         "stage order": list(config.stages),
         "fold": fold,
         "minutes": minutes,
-        "records": fingerprints,
+        "records": source.fingerprints(splits.training_splits("merged")),
+        "init": origin and origin.fingerprint,
     }
-    with storage.claim(out, runs.KIND, job) as output:
+
+    def upgrade(job: Json) -> Json:
+        return job | {"config": parse_config(job.get("config", {}), out).model_dump(mode="json")}
+
+    owned = partial(claim, upgrade=upgrade) if cluster.chief else lambda *a: nullcontext(Output(*a))
+    with explained(out), owned(out, runs.KIND, job) as output:
+        cluster.require_alike(storage.digest(job), "expected one command and data on every worker")
         if output.finished:
             note(f"{out} is already trained.")
             return output.folder
-        cache = Path(stage_cache) if stage_cache and minutes is None else None
-        trainer = _Trainer(config, source, fold, output, cache, started)
+        cache = paths.place(stage_cache) if stage_cache and minutes is None else None
+        started += cluster.now() - time.monotonic()
+        trainer = _Trainer(config, source, fold, output, cache, started, cluster, origin)
+        saved = output.scratch / checkpoint.FILE
         try:
             trainer.run(minutes and 60 * minutes - _SAVING_SECONDS)
-        except tf.errors.DataLossError as error:
-            reason = error.message[error.message.find("corrupted") :].splitlines()[0]
-            raise SeldError(f"{records}: expected whole records, found a {reason}") from None
+        except (tf.errors.DataLossError, tf.errors.InvalidArgumentError, tf.errors.NotFoundError):
+            source.verify(splits.training_splits("merged"))
+            raise
+        except stages.DivergedError as error:
+            kept = f", and start from the last good weights with --init {out}"
+            raise SeldError(f"{error}{kept * saved.is_file()}") from None
         finally:
-            if not output.finished and not (output.scratch / _CHECKPOINT).is_file():
-                shutil.rmtree(output.folder / _TENSORBOARD, ignore_errors=True)
+            if cluster.chief and not output.finished and not saved.is_file():
+                paths.remove_tree(output.folder / _TENSORBOARD)
     return output.folder
+
+
+def _fitted(config: Config, source: Records, origin: Origin | None) -> Config:
+    """The config with the records' array and, for fine-tuning, without transfers."""
+    cleared = {n: s.model_copy(update={"transfer": {}}) for n, s in config.stages.items() if origin}
+    return config.model_copy(
+        update={"features": source.features, "stages": config.stages | cleared}
+    )
+
+
+def _provenance(config: Config, source: Records, number: int, fold: Fold) -> Json:
+    splits = fold.training_splits(config.train.validation)
+    uses = {s: "trained" if s in splits else "validated" for s in fold.training_splits("merged")}
+    drawn = source.shards(uses) if source.drawn else []
+    return {
+        "dataset": source.dataset,
+        "terms": source.terms,
+        "metric": source.metric.year,
+        "fold": number,
+        "splits": splits,
+        "labels": {own["labels"]: uses[int(s)] for s, own in source.fingerprints(uses).items()},
+        "recordings": {shard.identity: uses[shard.split] for shard in drawn},
+    }
+
+
+def _mixed_precision(config: Config) -> bool:
+    """By default, where a GPU has bfloat16 units. It slows a CPU down."""
+    if config.train.mixed_precision is not None:
+        return config.train.mixed_precision
+    details = map(tf.config.experimental.get_device_details, tf.config.get_visible_devices("GPU"))
+    return min((d.get("compute_capability", (0,)) for d in details), default=(0,)) >= (8,)
 
 
 class _Trainer:
@@ -81,37 +136,43 @@ class _Trainer:
         self,
         config: Config,
         source: Records,
-        fold: int,
-        output: storage.Output,
-        cache: Path | None,
+        number: int,
+        output: Output,
+        cache: Place | None,
         started: float,
+        cluster: Cluster,
+        origin: Origin | None,
     ) -> None:
         self._config, self._source, self._output, self._cache = config, source, output, cache
-        splits = get_fold(fold).training_splits(config.train.validation)
-        self._data = source.fingerprints([*splits, get_fold(fold).validation])
-        self._trained_on = {
-            "dataset": source.dataset,
-            "terms": source.terms,
-            "fold": fold,
-            "splits": splits,
-            "labels": {
-                prints["labels"]: "trained" if int(split) in splits else "validated"
-                for split, prints in self._data.items()
-            },
-        }
-        self._pipeline = Pipeline(source, config, splits)
-        self._network = build_network(config, len(source.classes))
+        self._cluster, fold = cluster, get_fold(number, source.folds)
+        self._data = source.fingerprints(fold.training_splits("merged"))
+        self._trained_on = _provenance(config, source, number, fold)
+        self._pipeline = Pipeline(source, config, self._trained_on["splits"])
+        with cluster.strategy.scope():
+            self._network = build_network(config, len(source.classes), _mixed_precision(config))
+        cluster.prepare(self._network)
         stages.check_blocks(self._network, config)
         self._member = Member(config, self._pipeline.standardize, self._network)
+        if origin:
+            origin.start(self._member, source.classes)
+            self._trained_on = cards.provenance([self._trained_on, origin.trained_on])
         self._validator = None
-        if config.train.validation == "held_out":
-            held_out = source.shards([get_fold(fold).validation])
+        if config.train.validation == "held_out" and fold.validation is not None:
+            held_out = source.shards([fold.validation])
             self._validator = partial(Replay([self._member], source).scores, held_out)
         # A fixed order: freezing a block changes the order in which Keras lists variables.
         self._variables = list(self._network.variables)
-        self._checkpoint = output.scratch / _CHECKPOINT
+        names = {id(variable): key for key, variable in runs.named_weights(self._member).items()}
+        self._about = {  # lets a checkpoint be an `Origin`
+            "config": config.model_dump(mode="json"),
+            "classes": source.classes,
+            "trained_on": self._trained_on,
+            "names": [names.get(id(variable), "") for variable in self._variables],
+        }
+        self._checkpoint = output.scratch / checkpoint.FILE
         self._started = started
         self._finished: dict[str, Json] = {}
+        self._interrupted = False
 
     def run(self, seconds: float | None) -> None:
         plan = stages.plan(self._config, self._pipeline.steps_per_epoch)
@@ -123,23 +184,31 @@ class _Trainer:
             self._started -= state["spent"]
             checkpoint.assign(self._variables, arrays["network"])
             note(f"Carrying on after {state['spent']:.0f} s of training.")
+        self._cluster.require_alike(
+            storage.digest(state), f"{self._output.folder}: expected one folder for every worker"
+        )
         for index in range(len(self._finished), len(plan)):
             progress = plan[index]
             if seconds is not None:
-                left = seconds - (time.monotonic() - self._started)
+                left = seconds - (self._cluster.now() - self._started)
                 progress.seconds = left * progress.steps / sum(p.steps for p in plan[index:])
             self._run_stage(progress, state.pop("current", None), arrays)
             self._save(None, {})
+            if self._interrupted:
+                raise KeyboardInterrupt(CARRY_ON)
         card = cards.describe([self._member], self._source.classes, self._trained_on)
-        runs.save(self._output, runs.Run(card, [self._member]), {"stages": self._finished})
+        if self._cluster.chief:
+            runs.save(self._output, runs.Run(card, [self._member], self._finished))
+        self._cluster.now()  # no worker leaves before the run is saved
 
     def _run_stage(
         self, progress: Progress, resumed: Json | None, arrays: checkpoint.Arrays
     ) -> None:
-        began = time.monotonic()
-        model = stages.compile_stage(self._network, progress.stage)
+        began = self._cluster.now()
+        with self._cluster.strategy.scope():
+            model = stages.compile_stage(self._network, progress.stage, self._cluster.mean)
         if progress.seconds is not None:
-            progress.seconds -= time.monotonic() - began
+            progress.seconds -= self._cluster.now() - began
         own = [v for layer in model.layers for v in layer.variables]
         cached = self._cache and self._cache / f"{self._key(progress, own)}.npz"
         if cached and cached.is_file() and not resumed:
@@ -148,7 +217,7 @@ class _Trainer:
             note(f"stage {progress.name}: taken from an earlier run that trained it alike")
             return
         self._fit(model, progress, resumed, arrays)
-        if cached and not resumed:
+        if cached and not resumed and self._cluster.chief:
             cached.parent.mkdir(parents=True, exist_ok=True)
             checkpoint.save(
                 cached, self._finished[progress.name], {"stage": checkpoint.values_of(own)}
@@ -177,20 +246,27 @@ class _Trainer:
 
         epochs = progress.stage.validate_epochs
         every = math.ceil(epochs * self._pipeline.steps_per_epoch) if epochs else None
-        tensorboard = self._output.folder / _TENSORBOARD / progress.name
-        monitor = Monitor(progress, log, tensorboard, self._validator, every, save)
+        cluster = self._cluster
+        tensorboard = self._output.folder / _TENSORBOARD / progress.name if cluster.chief else None
+        monitor = Monitor(progress, log, tensorboard, self._validator, every, save, cluster)
         monitor.best = arrays["best"] if resumed else []
         with monitor.watching():
-            batches = self._pipeline.batches(progress.name, progress.step)
-            stages.fit_stage(model, progress, batches, [monitor])
+            batches = cluster.batches(self._pipeline, progress.name, progress.step)
+            fit = cluster.fit if cluster.replicas > 1 else None
+            stages.fit_stage(model, progress, batches, [monitor], cluster.now, fit)
+        self._interrupted = monitor.interrupted
         summary = {"steps": progress.step, "seconds": round(progress.elapsed, 1)}
         self._finished[progress.name] = summary | asdict(log)
 
     def _save(self, current: Json | None, arrays: checkpoint.Arrays) -> None:
-        spent = time.monotonic() - self._started
+        spent = self._cluster.now() - self._started
         state = {"finished": self._finished, "current": current, "spent": spent}
         network = checkpoint.values_of(self._variables)
-        checkpoint.save(self._checkpoint, state, {"network": network, **arrays})
+        if not all(np.isfinite(values).all() for values in network):
+            raise stages.DivergedError("expected finite weights, found others; lower the rate")
+        if self._cluster.chief:
+            state["about"] = self._about
+            checkpoint.save(self._checkpoint, state, {"network": network, **arrays})
 
     def _key(self, progress: Progress, variables: list[keras.Variable]) -> str:
         """Names all that decides a stage's result: data, settings, blocks and starting weights."""

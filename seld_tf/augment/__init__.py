@@ -1,0 +1,68 @@
+"""Random changes to a batch. Each is a pure function of the batch and the numbers from `draw`.
+
+A batch is `(features, targets)`, with features `(batch, frames, bins, channels)` and targets as in
+`seld_tf.losses`.
+"""
+
+from collections.abc import Mapping
+
+from keras import ops
+
+from seld_tf.augment import colour, mixing, rotation, timing
+from seld_tf.augment.batch import Batch, Draws, draw
+from seld_tf.augment.mixing import mixup
+from seld_tf.augment.timing import source_frames
+from seld_tf.config import Augment
+from seld_tf.features import Standardize
+from seld_tf.features.stft import Tensor
+
+__all__ = ["Batch", "augment", "augment_parts", "draw", "mixup", "source_frames"]
+
+
+def augment(
+    batch: Batch, config: Augment, frames: int, draws: Draws, noise: Tensor | None = None
+) -> Batch:
+    """Applies every change that the config turns on to `soundfield` features.
+
+    Args:
+        frames: How many to return; the batch needs `source_frames`.
+        noise: The features `(frames, bins, 5)` of white diffuse noise; without it, none is added.
+    """
+    if config.time_stretch or config.splice:
+        batch = timing.retime(batch, config, frames, draws)
+    field, targets = batch
+    if config.contrast or config.swell_db:
+        field = colour.reshape_levels(field, config, draws)
+    if config.mel_warp or config.mel_shift_bands or config.equaliser_db or config.mask_bands:
+        field = colour.recolour(field, config, draws)
+    batch = field, targets
+    if config.scene_mix:
+        batch = mixing.mix_scenes(batch, config.scene_mix, draws)
+    if noise is not None:
+        batch = mixing.add_noise(batch, config, noise, draws)
+    if config.band_limit:
+        batch = colour.limit_band(batch[0], config.band_limit, draws), batch[1]
+    if config.silence:
+        batch = timing.silence(batch, config.silence, draws)
+    return batch
+
+
+def augment_parts(
+    parts: Mapping[str, Tensor],
+    targets: dict[str, Tensor],
+    standardize: Standardize,
+    config: Augment,
+    frames: int,
+    draws: Draws,
+) -> Batch:
+    """The same for the papers' features, which it takes as stored and returns standardised."""
+    parts = {name: ops.cast(part, "float32") for name, part in parts.items()}
+    if config.rotate:
+        parts, doa = rotation.rotate(parts, targets["doa"], standardize.features, draws)
+        targets = {**targets, "doa": doa}
+    batch = standardize(colour.recolour_parts(parts, config, draws)), targets
+    if config.time_stretch or config.splice:
+        batch = timing.retime(batch, config, frames, draws)
+    if config.mask_bands or config.mask_time:
+        batch = colour.mask(batch[0], config, draws), batch[1]
+    return batch

@@ -1,0 +1,74 @@
+"""Reads the challenge's frame files, as systems write them and as spreadsheets save them."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seld_tf import delimited
+from seld_tf.datasets.challenge import frame_rate
+from seld_tf.errors import SeldError
+from seld_tf.events import MAX_SECONDS, MAX_SOURCES
+from seld_tf.geometry import to_angles
+
+_ROW = r'\d"?(?:[\s,;|]+"?[-+]?[\d.]+"?){2}|^[\s"]*\d+"?[,;\t|]'  # even with a cell spoilt
+_HEADER = ("frame", "class", "azi", "ele")
+_LONGEST_VECTOR = 2  # a system's x, y and z need not make a unit vector
+
+
+def holds_frames(path: Path) -> bool:
+    """Whether a label file lists frames. One that lists events has a header that says so."""
+    return not re.search("onset|start.?time", "".join(delimited.read_lines(path)[:50]).lower())
+
+
+def read_rows(path: Path, classes: int, year: int = 2019) -> np.ndarray:
+    """Rows `(n, 5)` of frame, class, azimuth, elevation and source, with the angles as written."""
+    columns = "frame, class, azimuth, elevation"
+    columns = columns if year == 2019 else columns.replace("class,", "class, source,")
+    expected = f"{path}: expected rows of {columns}"
+    lines = delimited.read_lines(path)
+    data = _data_lines(lines, expected)
+    if not data:
+        return np.zeros((0, 5))
+    table = delimited.numbers(data, expected)
+    if table.shape[1] not in ((4,) if year == 2019 else (5, 6, 7)):
+        other = "2019" if table.shape[1] == 4 else "2020 or later"
+        hint = f", as for the metric of {other}" if 4 <= table.shape[1] <= 7 else ""
+        raise SeldError(f"{expected}, found {table.shape[1]} columns{hint}")
+
+    def require(good: Any, wanted: str) -> None:
+        if not good.all():
+            line = data[int(np.argmin(good))]
+            raise SeldError(
+                f"{path}, line {lines.index(line) + 1}: expected {wanted}, found {line:.70}"
+            )
+
+    frame, label = table[:, 0], table[:, 1]
+    require((np.abs(table) < 1e9).all(axis=1), "finite numbers")
+    require((frame == np.floor(frame)) & (frame >= 0), "a whole frame number from 0")
+    require(frame <= MAX_SECONDS * frame_rate(year), "a frame within a week")
+    require(np.isin(label, np.arange(classes)), f"a class from 0 to {classes - 1}")
+    _, which, sizes = np.unique(frame, return_inverse=True, return_counts=True)
+    require(sizes[which] <= max(MAX_SOURCES, classes), f"at most {MAX_SOURCES} sources at once")
+    if year == 2019:
+        return np.column_stack([table, np.zeros(len(table))])
+    angles = table[:, 3:5]
+    # Six columns end in x, y, z, or in azimuth, elevation, distance.
+    if table.shape[1] == 7 or (table.shape[1] == 6 and abs(table[:, 3:]).max() <= _LONGEST_VECTOR):
+        require(table[:, 3:6].any(axis=1), "a direction")
+        angles = np.column_stack(to_angles(table[:, 3:6]))
+    require(np.abs(angles[:, 0]) <= 360, "an azimuth from -360 to 360")
+    require(np.abs(angles[:, 1]) <= 90, "azimuth, then an elevation from -90 to 90")
+    return np.column_stack([frame, label, angles, table[:, 2]])
+
+
+def _data_lines(lines: list[str], expected: str) -> list[str]:
+    """Lines above the data are a title or a header, and a header must agree with the format."""
+    data = [line for line in lines if line.strip(' ",;\t|') and not line.startswith("# ")]
+    start = next((i for i, line in enumerate(data) if re.search(_ROW, line[:200])), None)
+    for line in data[:start]:
+        named = re.findall("|".join(_HEADER), line.lower())
+        if (len(named) > 2 or start is None) and tuple(named) != _HEADER:
+            raise SeldError(f"{expected}, found {line:.70}")
+    return [] if start is None else data[start:]

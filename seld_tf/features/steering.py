@@ -1,0 +1,51 @@
+"""What turns an array's cross-spectra into directions, from its geometry alone.
+
+A band's cross-spectra are compared with those that a plane wave from each of many directions would
+give. Both are first whitened against a diffuse field, which at low frequencies would otherwise
+look like a source everywhere. Unlike solving for the phase differences, this also works where
+they wrap around.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from seld_tf.arrays import Array, diffuse_covariance
+from seld_tf.geometry import spread
+
+DIRECTIONS = 96
+_SELF_NOISE = 0.01  # real microphones differ by about this much in power, so whitening stops there
+
+
+def _flat(matrices: np.ndarray) -> np.ndarray:
+    """Hermitian A `(..., m, m)` as the weights that give trace(A R) from R's powers, then the real
+    and then the imaginary parts of R[j, i] for each pair i < j."""
+    i, j = np.triu_indices(matrices.shape[-1], 1)
+    pairs = 2 * matrices[..., j, i]
+    return np.concatenate([np.einsum("...ii->...i", matrices).real, pairs.real, pairs.imag], -1)
+
+
+@lru_cache(maxsize=4)
+def steering(array: Array, hz: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For bands with these centres:
+
+    - `(bands, m², 2)`: gives the mean power, and the whitened power;
+    - `(bands, m², directions)`: gives the whitened power from each direction, less its mean;
+    - `(bands, directions, 3)`: those directions. Each band has others, so no grid shows in a sum.
+    """
+    from scipy.spatial.transform import Rotation
+
+    count = len(array.microphones)
+    diffuse = diffuse_covariance(array.response, np.array(hz))
+    whiten = np.linalg.inv(diffuse + _SELF_NOISE * diffuse[:, :1, :1] * np.eye(count))
+    powers = [np.broadcast_to(np.eye(count), whiten.shape), whiten]
+    turns = np.outer(np.arange(len(hz)), [0.7549, 0.5698, 0.618]) * 2 * np.pi
+    grids = spread(DIRECTIONS) @ Rotation.from_euler("zxz", turns).as_matrix()
+    waves = np.array(
+        [array.response(grid, np.array([f]))[..., 0] for grid, f in zip(grids, hz, strict=True)]
+    )
+    beams = waves @ whiten
+    beams /= np.sqrt(np.sum(beams * waves.conj(), axis=-1, keepdims=True).real)
+    steered = _flat(beams[..., :, None] * beams[..., None, :].conj()).swapaxes(1, 2)
+    steered -= steered.mean(axis=2, keepdims=True)
+    return np.stack([_flat(p) for p in powers], -1) / count, steered / count, array.fold(grids)

@@ -1,0 +1,119 @@
+"""Output folders that are whole or plainly unfinished, and never someone else's.
+
+A folder being written holds `unfinished/job.json`, which says what is being made, so that the same
+job carries on and any other is refused. The manifest is written last; `unfinished/` then goes.
+"""
+
+import json
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from seld_tf import paths, storage
+from seld_tf.errors import SeldError
+from seld_tf.paths import PathLike, Place
+from seld_tf.storage import MANIFEST, UNFINISHED, Json
+
+JOB = "job.json"
+_LOCK = "lock"
+
+
+class Output:
+    """A folder that one job owns. `claim` makes it."""
+
+    def __init__(
+        self, folder: PathLike, kind: str, job: Json, upgrade: Callable[[Json], Json] | None = None
+    ) -> None:
+        self.folder = paths.place(folder)
+        self.scratch = self.folder / UNFINISHED
+        self.stamp = storage.stamp(kind, {"job": json.loads(json.dumps(job))})
+        self._upgrade = upgrade or (lambda job: job)
+
+    @property
+    def finished(self) -> bool:
+        return (self.folder / MANIFEST).is_file()
+
+    def finish(self, content: Json) -> None:
+        storage.write_json(self.folder / MANIFEST, {**self.stamp, **content})
+
+    def markers(self, ending: str) -> list[Place]:
+        return [path for path in paths.children(self.scratch) if path.name.endswith(ending)]
+
+    def holds_work(self) -> bool:
+        """Whether there is any file but those that claim the folder."""
+        return any(
+            path.parent != self.scratch
+            or not (path.name.endswith((JOB, _LOCK)) or path.name.startswith(storage.PARTIAL))
+            for path in paths.files(self.folder)
+        )
+
+    def check_owner(self) -> None:
+        kind = self.stamp["kind"]
+        markers = [self.folder / MANIFEST] if self.finished else self.markers(JOB)
+        for marker in markers:
+            theirs = storage.check_stamp(storage.read_json(marker), kind, self.folder)
+            job = self._upgrade(theirs.get("job", {}))
+            if difference := storage.first_difference(self.stamp["job"], job):
+                key, wanted, found = difference
+                raise SeldError(
+                    f"{self.folder}: expected {kind} with {key} = {wanted!s:.80}, found {kind} "
+                    f"made with {found!s:.80}; choose another folder"
+                )
+        others = [path for path in paths.children(self.folder) if path != self.scratch]
+        if not markers and (self.folder.is_file() or others or self.holds_work()):
+            raise SeldError(f"{self.folder}: expected a new or empty folder, found other files")
+
+
+@contextmanager
+def _locked(output: Output, name: str) -> Iterator[None]:
+    """An object store has no locks, so for a URL this keeps out only this machine's processes."""
+    from filelock import FileLock, Timeout
+
+    path = output.scratch / name
+    if not isinstance(path, Path):
+        path = Path(tempfile.gettempdir()) / f"seld-tf-{storage.digest(str(path))}.{_LOCK}"
+    try:
+        lock = FileLock(path, timeout=0.2).acquire()
+    except Timeout:
+        raise SeldError(f"{output.folder}: another seld-tf process is writing there") from None
+    with lock:
+        yield
+
+
+@contextmanager
+def claim(
+    folder: PathLike,
+    kind: str,
+    job: Json,
+    part: str = "",
+    upgrade: Callable[[Json], Json] | None = None,
+) -> Iterator[Output]:
+    """Locks a folder that is new, empty, or holds this same job. A failure that made nothing
+    leaves nothing.
+
+    Args:
+        part: Names a share of the job. Different parts may run at once, but not beside the whole.
+        upgrade: Rewrites a stored job as this release would describe it.
+    """
+    output = Output(folder, kind, job, upgrade)
+    output.check_owner()
+    existed = output.folder.exists()
+    output.scratch.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as locks:
+        with ExitStack() as brief:
+            (brief if part else locks).enter_context(_locked(output, _LOCK))
+            others = {path.name for path in output.markers(_LOCK)} - {_LOCK}
+            for name in [part + _LOCK] if part else others:
+                locks.enter_context(_locked(output, name))
+        output.check_owner()
+        try:
+            storage.write_json(output.scratch / (part + JOB), output.stamp)
+            yield output
+        finally:
+            locks.close()
+            if output.finished and not part:
+                paths.remove_tree(output.scratch)
+            elif not part and not output.holds_work():
+                for empty in paths.children(output.folder) if existed else [output.folder]:
+                    paths.remove_tree(empty)

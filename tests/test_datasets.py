@@ -1,0 +1,157 @@
+"""Users' own folders and the challenge's later datasets, from files to scores."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from helpers import TINY, tiny_config
+
+import seld_tf
+from seld_tf.datasets import challenge, editions, open_dataset
+from seld_tf.events import read_events
+from seld_tf.inference.evaluation import select
+from seld_tf.training import runs
+
+SETS = [f"--set={s}" for s in (*TINY, "model={filters: [32, 48], dilations: [1]}")]
+ODD = {"alarm": "<b>x</b>", "bird": "=1+1", "hiss": "犬"}
+
+
+def lay_out(data, root, names):
+    """The simulated scenes under other names, with their labels beside them."""
+    for sound, name in zip(sorted((data / "foa_dev").iterdir()), names, strict=False):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(sound, root / f"{name}.wav")
+        text = (data / "metadata_dev" / f"{sound.stem}.csv").read_text()
+        for old, new in ODD.items():
+            text = text.replace(old, new)
+        (root / f"{name}.csv").write_text(text)
+    return root
+
+
+def test_own_recordings_are_split_trained_on_and_scored(data, trained, tmp_path, cli, refused):
+    names = ["day 1/take", "day 2/take", "a.b", "Ünï", "=cmd", "x", "y"]
+    own, records, run = lay_out(data, tmp_path / "own", names), tmp_path / "rec", tmp_path / "run"
+    assert cli("build", "--data", own, "--out", records, "--seed", 5)[0] == 0
+    shards = json.loads((records / "manifest.json").read_text())["shards"]
+    assert sorted(shard["split"] for shard in shards) == [1, 1, 2, 2, 3, 3, 4]
+    assert {"day 1_take", "day 2_take", "a.b"} < {shard["name"] for shard in shards}
+
+    steps = [
+        "--set=stages.joint={steps: 20, rate: 0.002}",
+        "--set=decode={threshold: 0.1, release: 0.1}",
+    ]
+    assert cli("train", "--records", records, "--out", run, "--init", trained, *steps)[0] == 0
+    tuned, parent = runs.load(run), runs.load(trained)
+    assert (
+        set(ODD.values()) < set(tuned.card.classes)
+        and tuned.card.trained_on["dataset"] == "own; data"
+    )
+    kernels = [r.members[0].network.get_layer("conv_2").get_weights()[0] for r in (tuned, parent)]
+    assert 0.9 < np.corrcoef(*map(np.ravel, kernels))[0, 1] < 1
+
+    # The test recordings stay the unseen ones, under any name and beside any new ones.
+    unseen = {shard["name"] for shard in shards if shard["split"] == 1}
+    assert {r.name for r in select(tuned.card, own, None).recordings} == unseen
+    renamed = lay_out(data, tmp_path / "renamed", "abcdefgh")
+    assert len(select(tuned.card, renamed, None).recordings) == 3
+
+    status, table, _ = cli("evaluate", "--model", run, "--data", own, "--out", tmp_path / "scores")
+    page = (tmp_path / "scores/report.html").read_text()
+    assert status == 0 and "2022 metric, macro" in table and r"\<b\>x\</b\>" in table
+    assert "<b>" not in page and all(t in page for t in ("&lt;b&gt;x&lt;/b&gt;", "=1+1", "犬"))
+    assert page.count("<h2>") == 6 and "<script" not in page and 'src="http' not in page
+    assert "another conv_0" in refused(
+        "train",
+        "--records",
+        records,
+        "--out",
+        tmp_path / "no",
+        "--init",
+        trained,
+        "--set=model.width=1",
+    )
+
+
+def test_names_and_folders_can_give_the_splits(data, tmp_path):
+    given = lay_out(data, tmp_path / "a", ["Train/a", "val/b", "test/c", "x_fold4_d"])
+    assert {r.name: r.split for r in open_dataset(given, ["foa"]).recordings} == {
+        "a": 3,
+        "b": 2,
+        "c": 1,
+        "x_fold4_d": 4,
+    }
+    with pytest.raises(seld_tf.SeldError, match=r"b\.wav: expected a split"):
+        open_dataset(lay_out(data, tmp_path / "b", ["train/a", "b"]), ["foa"])
+
+
+def test_labels_in_a_folder_of_their_own_and_copies_in_one_split(data, tmp_path):
+    root = lay_out(data, tmp_path, ["audio/a", "audio/b"])
+    (root / "labels").mkdir()
+    for name in "ab":
+        (root / f"audio/{name}.csv").rename(root / f"labels/{name.upper()}.CSV")
+    for folder, old, new in (("audio", "a.wav", "c.wav"), ("labels", "A.CSV", "c.csv")):
+        shutil.copyfile(root / folder / old, root / folder / new)
+    a, b, c = open_dataset(root, ["foa"]).recordings
+    assert a.labels.name == "A.CSV" and a.split == c.split != b.split
+
+
+LAYOUTS = {
+    2020: ("fold{}_room1_mix001_ov1", (1, 2, 3, 4, 5, 6), 14, 1),
+    2021: ("dev-train/fold{}_room2_mix001", (1, 2, 3, 4, 5, 6), 12, 6),
+    2022: ("dev-train-sony/fold{}_room21_mix001", (3, 4), 13, 4),
+}
+
+
+def later_dataset(data, root, year):
+    pattern, splits, _, _ = LAYOUTS[year]
+    classes = open_dataset(data, ["foa"]).classes
+    for split, sound in zip(splits, sorted((data / "foa_dev").iterdir()), strict=False):
+        name = pattern.format(split)
+        events = read_events(data / "metadata_dev" / f"{sound.stem}.csv")
+        text = challenge.format_rows(challenge.to_rows(events, classes, year), year)
+        for path in (root / f"foa_dev/{name}.wav", root / f"metadata_dev/{name}.csv"):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(sound, root / f"foa_dev/{name}.wav")
+        path.write_text(text.replace("\n", ",150\n") if year == 2022 else text)
+    return root
+
+
+@pytest.mark.parametrize("year", LAYOUTS)
+def test_a_later_dataset_has_its_classes_splits_and_metric(year, data, tmp_path):
+    dataset = open_dataset(later_dataset(data, tmp_path, year), ["foa"])
+    assert (dataset.year, len(dataset.classes), dataset.folds[1].test) == (year, *LAYOUTS[year][2:])
+    assert dataset.edition == editions.BY_YEAR[year] and dataset.events(dataset.recordings[0])
+
+
+def test_starss_builds_trains_and_scores_in_its_own_format(data, tmp_path, cli, refused):
+    root, run = later_dataset(data, tmp_path / "data", 2022), tmp_path / "run"
+    assert cli("build", "--data", root, "--out", tmp_path / "rec")[0] == 0
+    train = ["train", "--records", tmp_path / "rec", "--out", run, *SETS]
+    assert "no validation split" in refused(*train, "--set=train.validation=held_out")
+    assert "expected fold 1," in refused(*train, "--fold=2")
+    assert cli(*train, "--set=decode={threshold: 0.01, release: 0.01}")[0] == 0
+    out = tmp_path / "scores"
+    scores = json.loads(cli("evaluate", "--model", run, "--data", root, "--out", out, "--json")[1])
+    folders = ["--labels", root / "metadata_dev", "--outputs", out / "outputs"]
+    assert scores == json.loads(cli("score", *folders, "--json")[1])
+    assert scores["by"]["split"].keys() == {"4"} and len(scores["classes"]) == 13
+    (sound,) = root.rglob("fold4*.wav")
+    rows = cli("predict", "--model", run, "--format", "dcase", sound)[1]
+    assert (
+        rows == (out / f"outputs/{sound.stem}.csv").read_text() and rows.split()[0].count(",") == 4
+    )
+
+
+def test_real_moving_sources_come_back_frame_for_frame(reference, tmp_path):
+    (tmp_path / "metadata_dev").symlink_to(reference / "starss22/metadata_dev")
+    (tmp_path / "foa_dev").mkdir()
+    for path in (reference / "starss22/metadata_dev").rglob("*.csv"):
+        (tmp_path / f"foa_dev/{path.stem}.wav").touch()
+    dataset = open_dataset(tmp_path, tiny_config("compact_foa").features.formats)
+    for recording in dataset.recordings[:4]:
+        back = challenge.to_rows(dataset.events(recording), dataset.classes, 2022)
+        rows = (
+            challenge.to_grid(r[:, :4], 2022).tolist() for r in (back, dataset.frames(recording))
+        )
+        assert sorted(next(rows)) == sorted(next(rows))

@@ -1,0 +1,110 @@
+"""`simulate` with a user's sounds and microphones, and the tutorial that goes on from there."""
+
+import json
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+import seld_tf
+from seld_tf.datasets import open_dataset
+from tfrecords_builder import sounds
+from tfrecords_builder.simulate import simulate
+
+
+def write_clips(root, labels, count):
+    rng = np.random.default_rng(0)
+    for label in labels:
+        (root / label).mkdir(parents=True)
+        for number in range(count):
+            rate, seconds = (16000, 44100)[number % 2], 0.4 + 0.1 * number
+            dry = np.pad(0.1 * sounds.generate(label, seconds, rate, rng), rate // 2)
+            soundfile.write(root / label / f"{number}.flac", dry, rate)
+    return root
+
+
+def test_splits_share_no_clip_and_labels_leave_out_its_silence(tmp_path):
+    clips = write_clips(tmp_path / "sounds", ["hiss", "alarm"], 8)
+    shutil.copyfile(clips / "hiss/0.flac", clips / "hiss/copy.flac")
+    dataset = open_dataset(simulate(tmp_path / "data", 2, 20, sounds=clips), ["foa"])
+    homes, moving = {}, []
+    for recording in dataset.recordings:
+        for event in dataset.events(recording):
+            tenths = (event.offset - event.onset) * 10  # which tells the clip
+            assert 4 <= round(tenths) <= 11 and abs(tenths - round(tenths)) < 0.25
+            assert (
+                homes.setdefault((event.label, round(tenths)), recording.split) == recording.split
+            )
+            moving.append(event.trajectory is not None)
+    assert len(homes) == 16 and 0.1 < np.mean(moving) < 0.35
+
+
+def test_interferers_and_noise_are_heard_but_not_labelled(tmp_path):
+    for name, hz in (("interferers", 15000), ("noise", 18000)):
+        (tmp_path / name).mkdir()
+        soundfile.write(
+            tmp_path / name / "a.wav", np.sin(np.arange(48000) * hz / 48000 * 2 * np.pi), 48000
+        )
+    clips = write_clips(tmp_path / "sounds", ["engine"], 2)
+    options = {name: tmp_path / name for name in ("interferers", "noise")}
+    dataset = open_dataset(simulate(tmp_path / "data", 1, 10, sounds=clips, **options), ["foa"])
+    assert [r.split for r in dataset.recordings] == [1, 3] and dataset.classes == ("engine",)
+    spectrum = np.abs(np.fft.rfft(soundfile.read(dataset.recordings[0].audio["foa"])[0][:, 0]))
+    assert spectrum[[150_000, 180_000]].min() > 100 * np.median(spectrum[160_000:170_000])
+
+
+def test_folders_of_sounds_that_are_refused(tmp_path, refused):
+    clips = write_clips(tmp_path / "sounds", ["hiss"], 4)
+    command = ["simulate", "--out", tmp_path / "data", "--sounds"]
+    assert "a subfolder of sounds for each class" in refused(*command, clips / "hiss")
+    soundfile.write(clips / "hiss/empty.wav", np.zeros(999), 8000)
+    assert "empty.wav: expected a sound" in refused(*command, clips)
+    assert not (tmp_path / "data").exists()
+
+
+def test_the_tutorial(tmp_path, monkeypatch, cli, refused, scene):
+    page = (Path(__file__).parents[1] / "docs/tutorial.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    write_clips(Path("sounds"), ["hiss", "knock"], 4)
+    Path("ring.yaml").write_text(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
+    sizes = "model={width: 0.3, dilations: [1, 2]}", "train={batch_size: 8, window_seconds: 2}"
+    tiny = {"simulate": ["--scenes=2", "--seconds=12"], "train": [f"--set={s}" for s in sizes]}
+    tiny["train"].append("--set=stages.joint.steps=120")
+    printed = {}
+    for line in re.findall(r"^seld-tf (.*)$", re.sub(r" --minutes \d+", "", page), re.MULTILINE):
+        name, *arguments = shlex.split(line, comments=True)
+        status, printed[name], log = cli(name, *arguments, *tiny.get(name, []))
+        assert status == 0, log
+    assert {"simulate", "build", "train", "export", "stream"} <= printed.keys()
+
+    lines = [json.loads(line) for line in printed["stream"].splitlines()]
+    assert lines and {line["ambiguous"] for line in lines} == {"up-down"}
+    model, (recording, _) = (
+        "export/model.tflite",
+        open_dataset("data", ["mic"]).only([1]).recordings,
+    )
+    assert seld_tf.load(model).card.array == open_dataset("data", ["mic"]).array
+    text = cli("predict", "--model", model, recording.audio["mic"])[1]
+    assert text.splitlines()[0].endswith(",ambiguous") and text.endswith(",up-down\n")
+    frames, errors = seld_tf.load(model).frames(recording.audio["mic"]), []
+    for event in open_dataset("data", ["mic"]).events(recording):
+        cell = round(25 * (event.onset + event.offset)), ["hiss", "knock"].index(event.label)
+        errors.append(abs((frames["azimuth"][cell] - event.azimuth + 180) % 360 - 180))
+    assert np.median(errors) < 10 and frames["elevation"].min() > -1e-3
+    assert "TAU's array" in refused("build", "--config=two_stage", "--data=data", "--out=no")
+    assert "FuMa" in refused("predict", "--model", model, "--fuma", scene)
+
+
+@pytest.mark.parametrize("count", [2, 7])
+def test_any_number_of_microphones_builds(count, tmp_path, cli):
+    positions = np.random.default_rng(count).normal(size=(count, 3))
+    positions *= 0.05 / np.linalg.norm(positions, axis=1, keepdims=True)
+    (tmp_path / "a.yaml").write_text(f"Microphones: {positions.tolist()}\nsphere: {count > 2}")
+    data, small = tmp_path / "data", ["--scenes=1", "--seconds=4"]
+    assert cli("simulate", "--out", data, "--array", tmp_path / "a.yaml", *small)[0] == 0
+    assert soundfile.info(data / "mic_dev/split1_ov2_1.wav").channels == count
+    assert cli("build", "--config=compact_mic", "--data", data, "--out", tmp_path / "rec")[0] == 0

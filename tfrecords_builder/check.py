@@ -1,0 +1,188 @@
+"""Describes a dataset, and finds what would spoil training on it."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from seld_tf import audio
+from seld_tf.console import progress
+from seld_tf.datasets import Dataset, Recording, layout, open_dataset
+from seld_tf.errors import SeldError
+from seld_tf.events import Event
+from seld_tf.formats import detect_format
+from seld_tf.geometry import CHANNELS, Format
+from seld_tf.paths import PathLike
+from tfrecords_builder.directions import Direction, Stretch
+
+_DEAD_DB = 50  # below the strongest channel
+_CLIPPED_SHARE = 1e-4
+_SLACK_SECONDS = 0.15  # labels from 2020 on end with a whole frame
+
+
+@dataclass
+class _Findings:
+    """Of one recording in one format."""
+
+    header: audio.Header | None = None
+    events: list[Event] = field(default_factory=list)
+    stretches: list[Stretch] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Report:
+    """
+    Attributes:
+        facts: What the dataset is, by topic.
+        classes: For each class, its events in each split.
+        notes: What is worth knowing but spoils nothing.
+    """
+
+    facts: dict[str, str]
+    classes: dict[str, Counter[int]]
+    faults: list[str]
+    notes: list[str]
+
+
+def check(root: PathLike, formats: Sequence[Format] = ()) -> Report:
+    """Reads every file whole. By default it takes the formats that it finds."""
+    faults: list[str] = []
+    formats = formats or layout.named_formats(root) or (_plain_format(Path(root)),)
+    dataset = open_dataset(root, formats, report=faults.append)
+    for path in layout.unpaired_labels(root, dataset):
+        faults.append(f"{path}: expected a recording of the same name, found none")
+    splits = Counter(recording.split for recording in dataset.recordings)
+    facts = {
+        "Dataset": dataset.edition.title if dataset.edition else dataset.name,
+        "Recordings": ", ".join(f"{splits[n]} in split {n}" for n in sorted(splits))
+        + (" (drawn at random)" if dataset.drawn else ""),
+        "Metric": str(dataset.year),
+    }
+    for format_ in formats:
+        direction = Direction(format_, dataset.array)
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            jobs = [
+                pool.submit(_inspect, dataset, r, format_, direction) for r in dataset.recordings
+            ]
+            found = [job.result() for job in progress(jobs, desc=f"check {format_}", unit="file")]
+        faults += [fault for own in found for fault in own.faults]
+        faults += _mixed_rates(dataset.recordings, format_, found)
+        faults += direction.faults([own.stretches for own in found])
+        facts |= _describe(format_, found, direction)
+    if dataset.array and dataset.array.ambiguity:
+        facts["The array cannot tell"] = dataset.array.ambiguity
+    classes = {name: Counter[int]() for name in dataset.classes}
+    for recording, own in zip(dataset.recordings, found, strict=True):
+        for event in own.events:
+            classes[event.label][recording.split] += 1
+    training = dataset.folds[1].training_splits("merged")
+    untrained = [name for name, own in classes.items() if not any(own[s] for s in training)]
+    notes = [f"Fold 1 has nothing to train on for: {', '.join(untrained)}"] if untrained else []
+    if not any(recording.labels for recording in dataset.recordings):
+        notes = ["There are no labels, so this can be predicted but not trained on."]
+    return Report(facts, classes, list(dict.fromkeys(faults)), notes)
+
+
+def _plain_format(root: Path) -> Format:
+    """What the first files plainly are; FOA if they do not show."""
+    if (root / layout.ARRAY_FILE).is_file():
+        return "mic"
+    votes: Counter[Format] = Counter({"foa": 0})
+    for path in layout.walk(root, audio.SUFFIXES)[:5]:
+        try:
+            samples = audio.read_excerpt(path, 0, 10, 24000)
+        except SeldError:
+            continue  # it is reported with the rest
+        if samples.shape[1] == CHANNELS and (found := detect_format(samples, 24000)):
+            votes[found] += 1
+    return votes.most_common(1)[0][0]
+
+
+def _inspect(
+    dataset: Dataset, recording: Recording, format_: Format, direction: Direction
+) -> _Findings:
+    found, path = _Findings(), recording.audio[format_]
+    wanted = audio.Layout.of((format_,), 0, dataset.array)
+    try:
+        found.events = dataset.events(recording) or []
+    except SeldError as error:
+        found.faults.append(str(error))
+    try:
+        found.header = header = audio.read_header(path, wanted.channels)
+        found.faults += _channel_faults(path, replace(wanted, rate=header.rate))
+        if not found.faults:
+            found.stretches = direction.stretches(dataset, recording)
+    except SeldError as error:
+        found.faults.append(str(error))
+        return found
+    # TAU 2019 labels a recording's last event to its end, even where the audio stops before.
+    cut = dataset.year == 2019 and header.seconds >= 60
+    last = max((event.onset if cut else event.offset for event in found.events), default=0)
+    if last > header.seconds + _SLACK_SECONDS:
+        found.faults.append(
+            f"{recording.labels}: expected labels within the {header.seconds:.2f} s of audio, "
+            f"found one beyond it, at {last:.2f} s"
+        )
+    return found
+
+
+def _channel_faults(path: Path, wanted: audio.Layout) -> list[str]:
+    """A sample is clipped if it and the one before it are both at the channel's loudest."""
+    energy, peak, clipped = np.zeros((3, wanted.channels))
+    samples = 0
+    for block in audio.blocks(path, wanted):
+        size = np.abs(np.ascontiguousarray(block.T))
+        top = size.max(axis=1, initial=0)
+        clipped[top > peak] = 0
+        peak = np.maximum(peak, top)
+        for channel in np.flatnonzero(top == peak):
+            at_peak = size[channel] == top[channel]
+            clipped[channel] += np.count_nonzero(at_peak[1:] & at_peak[:-1])
+        energy += size.var(axis=1) * len(block) if len(block) else 0
+        samples += len(block)
+    if not energy.any():
+        return [f"{path}: expected sound, found {'silence' if samples else 'no samples'}"]
+    dead = energy < energy.max() * 10 ** (-_DEAD_DB / 10)
+    loud = ~dead & (clipped > max(2, _CLIPPED_SHARE * samples))
+    return [
+        f"{path}: expected live channels, found that channel {n + 1} is dead"
+        for n in np.flatnonzero(dead)
+    ] + [
+        f"{path}: expected headroom, found that channel {n + 1} is clipped in "
+        f"{clipped[n] / samples:.2%} of its samples"
+        for n in np.flatnonzero(loud)
+    ]
+
+
+def _mixed_rates(
+    recordings: Sequence[Recording], format_: Format, found: list[_Findings]
+) -> list[str]:
+    rates = Counter(own.header.rate for own in found if own.header)
+    return [
+        f"{recording.audio[format_]}: expected the sample rate of the others, "
+        f"{rates.most_common(1)[0][0]} Hz, found {own.header.rate} Hz"
+        for recording, own in zip(recordings, found, strict=True)
+        if own.header and own.header.rate != rates.most_common(1)[0][0]
+    ]
+
+
+def _describe(format_: Format, found: list[_Findings], direction: Direction) -> dict[str, str]:
+    headers, name = [own.header for own in found if own.header], format_.upper()
+    if not headers:
+        return {}
+    seconds = [header.seconds for header in headers]
+    rates = " and ".join(map(str, sorted({header.rate for header in headers})))
+    stretches = [stretch for own in found for stretch in own.stretches]
+    return {
+        f"{name} audio": f"{headers[0].channels} channels at {rates} Hz; {sum(seconds) / 60:.1f} "
+        f"minutes, in files of {min(seconds):.1f} to {max(seconds):.1f} s",
+        f"{name} directions": f"a median {direction.median_error(stretches):.1f}° from their "
+        f"labels, over {len(stretches)} of the sounds that are heard alone"
+        if stretches
+        else "not checked, as no labelled sound is heard alone",
+    }
