@@ -1,4 +1,4 @@
-"""The one exception that stands for a user's mistake."""
+"""The exceptions that the command line shows as one line."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class SeldError(ValueError):
     """Bad input. The message is one line: the file, what was expected and what was found."""
+
+
+class WorkerLostError(SeldError):
+    """Another worker has gone. TensorFlow can only join the cluster again in a new process."""
 
 
 def suggest(found: str, known: Iterable[str]) -> str:

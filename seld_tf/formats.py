@@ -21,6 +21,7 @@ class _Band:
         share: Its part of the band's power.
         likeness: 1 if its four gains are equal.
         first: The first channel's part of its power.
+        powers: Each channel's part of the band's power, over all blocks.
         phase: The size of the covariance's imaginary part, which delays between channels cause.
     """
 
@@ -31,6 +32,7 @@ class _Band:
         values, vectors = np.linalg.eigh(covariance.real)
         self.share, self.first = values[:, -1], vectors[:, 0, -1] ** 2
         self.likeness = vectors[:, :, -1].sum(axis=1) ** 2 / CHANNELS
+        self.powers = covariance.real.diagonal(axis1=1, axis2=2).mean(axis=0)
         self.phase = np.linalg.norm(covariance.imag, axis=(1, 2))
 
     @property
@@ -54,7 +56,9 @@ def detect_format(samples: np.ndarray, rate: int) -> Format | None:
         # One dry FOA source at 45°, 35° also has four equal gains, but at every frequency.
         return "mic" if np.mean(high.share < low.share - 0.2) >= 0.6 else None
     evidence = sum(band.plane_waves.sum() for band in (low, middle, high))
-    return "foa" if evidence >= 2 and not same_pressure.any() else None
+    # In SN3D, W has half the power even where reverberation hides every plane wave.
+    half = all(0.4 < b.powers[0] < 0.6 and b.powers[1:].max() < 0.33 for b in (low, middle, high))
+    return "foa" if (evidence >= 2 or half) and not same_pressure.any() else None
 
 
 class FormatGuard:

@@ -1,3 +1,5 @@
+import socket
+
 import numpy as np
 
 from seld_tf.config import load_config
@@ -41,3 +43,14 @@ def assert_same_events(found, expected):
 
 def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def weights(run):
+    with np.load(run / "weights.npz") as file:
+        return dict(file)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]

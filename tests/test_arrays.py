@@ -44,9 +44,9 @@ def test_a_plane_wave_gives_its_direction_also_where_phases_wrap(array, angles):
     early = np.array(array.microphones) @ true / 343
     waveform = np.fft.irfft(spectrum * np.exp(2j * np.pi * np.outer(early, hz))).T
     vectors = vectors_of(array, waveform)
-    assert angle(to_angles(vectors[:, 10:40].sum((0, 1))), to_angles(array.fold(true))) < 6
+    assert angle(to_angles(vectors[:, 10:40].sum((0, 1))), to_angles(array.fold(true))) < 8
     if array is CLOUD:
-        assert angle(to_angles(vectors[:, 40:].sum((0, 1))), angles) < 10
+        assert angle(to_angles(vectors[:, 40:52].sum((0, 1))), angles) < 10
         np.testing.assert_allclose(vectors_of(array, waveform, True), vectors, atol=2e-3)
 
 

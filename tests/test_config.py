@@ -57,7 +57,7 @@ def test_an_effective_config_loads_as_itself(name, tmp_path):
         ("train.batch_size=many", "train.batch_size: .* integer.*found 'many'"),
         ("stages.jiont.rate=0.1", "stages.jiont: expected a sed_weight or a doa_weight"),
         ("features.mel_max_hz=13000", "sample_rate / 2"),
-        ("features.parts.soundfield=mic", "soundfield needs foa"),
+        ("features.parts.active=mic", "active needs foa"),
         ("stages.jion*.rate=0.1", "matches nothing"),
         ("train.window_seconds=2.5", "even number of frames"),
         ("train.seed", "expected key=value"),

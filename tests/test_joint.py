@@ -70,7 +70,9 @@ def test_a_class_has_the_interval_that_it_would_have_alone():
     def summary(keep):
         shifted = [FOUND + np.array([shift, 0, 0, 0]) for shift in (0, 3, 8)]
         parts = [(TRUTH[keep(TRUTH)], found[keep(found)]) for found in shifted]
-        counts = {str(n): count_joint(*p, 3, Metric(2022)) for n, p in enumerate(parts)}
+        counts = {
+            str(n): count_joint(*p, 3, Metric(2022, official=False)) for n, p in enumerate(parts)
+        }
         return summarise(counts, "abc")
 
     among, alone = summary(lambda r: r[:, 1] >= 0)["classes"]["a"], summary(lambda r: r[:, 1] == 0)

@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 import pytest
-from helpers import TINY, snapshot, tiny_config
+from helpers import TINY, snapshot, tiny_config, weights
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 import seld_tf
@@ -23,11 +23,6 @@ TWO_STAGES = [
     "stages.more={sed_weight: 1, steps: 6, freeze: [conv_0], mixup: {}}",
 ]
 SHALLOW = "model={filters: [32, 48], dilations: [1]}"
-
-
-def weights(run):
-    with np.load(run / runs.WEIGHTS) as file:
-        return dict(file)
 
 
 def stages_of(run):

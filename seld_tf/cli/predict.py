@@ -51,12 +51,12 @@ def run(args: Arguments) -> None:
     model = load_model(args.model, args.set)
     card, year = model.card, int(args.metric or model.card.year)
     channels = card.layout.file_channels if args.mic else card.channels
-    if card.ambiguous:
+    for path, header in [(path, read_header(path, channels)) for path in paths]:
+        note_bandwidth(path, header.rate, model.card.sample_rate)
+    if card.ambiguous and args.format == "dcase":  # which has no column to say so
         note(
             f"This array cannot tell {card.ambiguous}: a direction stands for all that sound alike."
         )
-    for path, header in [(path, read_header(path, channels)) for path in paths]:
-        note_bandwidth(path, header.rate, model.card.sample_rate)
     sources = _with_twins(paths, Path(args.mic), len(model.card.formats)) if args.mic else paths
     for index, (path, source) in enumerate(zip(paths, sources, strict=True)):
         events = model.predict(source, check_format=args.check_format, fuma=args.fuma)

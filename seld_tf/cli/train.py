@@ -5,11 +5,15 @@
 The same command carries on from the last checkpoint. Watch with `tensorboard --logdir RUN`.
 """
 
+import os
+import sys
 import time
 
 from absl import flags
 
 from seld_tf.cli.options import Arguments, Options, start_tensorflow
+from seld_tf.console import note
+from seld_tf.errors import WorkerLostError
 
 
 def define(options: Options) -> None:
@@ -26,6 +30,15 @@ def define(options: Options) -> None:
 
 
 def run(args: Arguments) -> None:
+    try:
+        _train(args)
+    except WorkerLostError as error:
+        note(f"seld-tf: {error}; waiting for it to be started again")
+        time.sleep(1)
+        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+
+
+def _train(args: Arguments) -> None:
     started = time.monotonic()
     from seld_tf.config import DEFAULT_PRESET, load_config, override_tree, parse_config
 

@@ -314,7 +314,7 @@ class Inference(Section):
 
 
 class Decoding(Section):
-    """An event starts above `threshold`, and goes on while above `release` or through a gap."""
+    """An event starts above `threshold`, and goes on while above either that or `release`."""
 
     threshold: float = Field(default=0.5, gt=0, lt=1)
     release: float | None = Field(default=None, gt=0, lt=1)
@@ -322,11 +322,6 @@ class Decoding(Section):
     shortest_seconds: Seconds = 0
     merge_degrees: float = Field(default=0, ge=0, le=90)
     settle_seconds: float = Field(default=0.6, ge=0.1, le=600)
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        _require((self.release or 0) <= self.threshold, "expected release <= threshold")
-        return self
 
 
 class Config(Section):

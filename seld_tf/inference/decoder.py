@@ -122,6 +122,7 @@ class Decoder:
         self._every, self._ambiguous = report_every, ambiguous
         merge = thresholds.merge_degrees
         self._near = math.cos(math.radians(merge)) if merge else math.inf
+        self._far = math.cos(math.radians(2 * merge)) if merge else -math.inf
         self._floor = min(FLOOR, thresholds.release) if merge else thresholds.release
         self._open: list[_Open] = []
         self._updates: list[Update] = []
@@ -148,14 +149,14 @@ class Decoder:
         return updates
 
     def _assign(self, frame: int, sources: list[Source]) -> None:
-        """Each source prolongs an open event of its direction or its class, or starts one."""
+        """Each source prolongs an open event, or starts one. It may lie twice as far from an
+        event of its own class as from another."""
         pairs = []
         for i, source in enumerate(sources):
             for event in self._open:
                 closeness = cosine(source.vector, event.heading)
-                fit = 1.5 * (closeness > self._near) + (source.label == event.label) * (
-                    closeness > FAR
-                )
+                same_class = source.label == event.label and closeness > self._far
+                fit = 1.5 * (closeness > self._near) + same_class
                 if fit:
                     pairs.append((fit + closeness / 8, i, event))
         pairs.sort(key=lambda pair: -pair[0])
@@ -228,9 +229,6 @@ class Decoder:
             self.events.append(
                 Event(name, self._onset(stretch), offset, *means, path, self._ambiguous)
             )
-
-
-FAR = -2
 
 
 def _angles(vector: Vector) -> tuple[float, float]:

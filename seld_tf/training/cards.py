@@ -38,7 +38,7 @@ def windowing(members: Sequence[Member], classes: int) -> Windowing:
 
 def thresholds(config: Config) -> Thresholds:
     decode, frames = config.decode, config.features.frames
-    release = decode.release or decode.threshold
+    release = min(decode.release or 1, decode.threshold)
     return Thresholds(
         decode.threshold,
         release,

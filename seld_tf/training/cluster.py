@@ -2,17 +2,31 @@
 
 import itertools
 import os
+import re
 import time
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from seld_tf.errors import SeldError
+from seld_tf.errors import SeldError, WorkerLostError
 from seld_tf.pipeline import Pipeline
+
+_LOST = r"(?i)collective ops is aborted|coordination ?service|heartbeat|grpc error|incarnation"
+
+
+@contextmanager
+def watching_workers() -> Iterator[None]:
+    try:
+        yield
+    except tf.errors.OpError as error:
+        if os.environ.get("TF_CONFIG") and re.search(_LOST, error.message):
+            raise WorkerLostError("another worker has stopped") from None
+        raise
 
 
 @cache
@@ -20,7 +34,10 @@ def default_strategy() -> Any:
     """With `TF_CONFIG`, this must come before TensorFlow's first operation."""
     if os.environ.get("TF_CONFIG"):
         try:
-            return tf.distribute.MultiWorkerMirroredStrategy()
+            with watching_workers():
+                return tf.distribute.MultiWorkerMirroredStrategy()
+        except WorkerLostError:
+            raise
         except (ValueError, KeyError, TypeError, AttributeError, tf.errors.OpError) as error:
             raise SeldError(f"TF_CONFIG: expected a cluster and a task in it ({error})") from None
     many = len(tf.config.list_logical_devices("GPU")) > 1
@@ -38,8 +55,10 @@ class Cluster:
     def __init__(self, strategy: Any = None) -> None:
         self.strategy = strategy or default_strategy()
         self.replicas = self.strategy.num_replicas_in_sync
-        self.workers = self.replicas // len(self.strategy.extended.worker_devices or [None])
+        own = len(self.strategy.extended.worker_devices) if self.replicas > 1 else 1
+        self.workers = self.replicas // own
         self.chief = self.workers == 1 or self.strategy.extended.should_checkpoint
+        self._batch_spec: Any = None
         self._gather = tf.function(self._gathered, autograph=False)
 
     def _gathered(self, value: Any) -> Any:
@@ -79,7 +98,9 @@ class Cluster:
         def share(context: Any) -> Any:
             part = context.input_pipeline_id, context.num_input_pipelines
             size = context.get_per_replica_batch_size(pipeline.batch_size)
-            return pipeline.batches(stage, first_step, part).rebatch(size, drop_remainder=True)
+            own = pipeline.batches(stage, first_step, part).rebatch(size, drop_remainder=True)
+            self._batch_spec = own.element_spec
+            return own
 
         return self.strategy.distribute_datasets_from_function(share)
 
@@ -94,6 +115,12 @@ class Cluster:
             return {key: self.strategy.reduce("MEAN", value, None) for key, value in logs.items()}
 
         listeners, iterator = keras.callbacks.CallbackList(callbacks, model=model), iter(batches)
+        with self.strategy.scope():
+            # The losses make their variables on first use, which a step across replicas cannot do.
+            specs = keras.tree.map_structure(
+                lambda spec: keras.KerasTensor(spec.shape, spec.dtype), self._batch_spec
+            )
+            model._symbolic_build(data_batch=specs)
         model.stop_training = False
         listeners.on_train_begin()
         for number in itertools.takewhile(lambda _: not model.stop_training, itertools.count()):

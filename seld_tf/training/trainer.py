@@ -24,7 +24,7 @@ from seld_tf.records import Records, explained
 from seld_tf.stages import Progress
 from seld_tf.storage import Json
 from seld_tf.training import cards, checkpoint, runs
-from seld_tf.training.cluster import Cluster
+from seld_tf.training.cluster import Cluster, watching_workers
 from seld_tf.training.finetune import Origin
 from seld_tf.training.monitor import CARRY_ON, Monitor, StageLog
 from seld_tf.training.replay import Replay
@@ -77,7 +77,7 @@ def train(
         return job | {"config": parse_config(job.get("config", {}), out).model_dump(mode="json")}
 
     owned = partial(claim, upgrade=upgrade) if cluster.chief else lambda *a: nullcontext(Output(*a))
-    with explained(out), owned(out, runs.KIND, job) as output:
+    with explained(out), watching_workers(), owned(out, runs.KIND, job) as output:
         cluster.require_alike(storage.digest(job), "expected one command and data on every worker")
         if output.finished:
             note(f"{out} is already trained.")

@@ -1,0 +1,80 @@
+"""What every released format version wrote still opens, and gives what it gave then."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import assert_same_frames
+from stored.write import MODELS, probe
+
+import seld_tf
+from seld_tf import storage
+from seld_tf.config import load_config
+from seld_tf.inference import Stream
+from seld_tf.pipeline import Pipeline
+from seld_tf.records import Records
+from seld_tf.training.trainer import train
+
+
+def unpack(version, folder):
+    shutil.unpack_archive(Path(__file__).parent / f"stored/version{version}.tar.xz", folder)
+    return folder
+
+
+@pytest.fixture(scope="module", params=range(1, storage.FORMAT_VERSION + 1))
+def stored(request, tmp_path_factory):
+    return unpack(request.param, tmp_path_factory.mktemp("stored"))
+
+
+@pytest.mark.parametrize("model", [*MODELS, "export", "export/model.tflite"])
+def test_runs_and_exports_give_the_same_frames(model, stored):
+    loaded = seld_tf.load(stored / model)
+    rate = loaded.card.sample_rate
+    with np.load(stored / f"{loaded.card.name}.npz") as expected:
+        assert_same_frames(loaded.frames(probe(rate), rate, False), expected, 1e-3)
+
+
+def test_an_export_streams(stored):
+    stream = Stream(stored / "export/model.tflite", 24000, check_format=False)
+    stream.push(probe(24000))
+    with np.load(stored / "compact_stream.npz") as expected:
+        found = stream.frames["activity"]
+        np.testing.assert_allclose(found, expected["activity"][: len(found)], atol=1e-4)
+
+
+def test_records_are_read_whole_and_their_run_is_known_as_finished(stored, capfd):
+    config = load_config(stored / "compact_stream/config.yaml")
+    records = Records(stored / "compact_stream_records", config.features)
+    for shard in records.shards([1, 2, 3, 4]):
+        chunks = list(records.chunks(shard))
+        field = np.concatenate([chunk["soundfield"] for chunk in chunks])
+        mean = records.moments([shard.split])["soundfield"][0]
+        np.testing.assert_allclose(field.mean(axis=0), mean, atol=1e-5 * mean.max())
+        assert len(field) == 150 and records.events(chunks)
+    assert next(iter(Pipeline(records, config, [2]).batches()))[0].shape == (2, 32, 16, 5)
+    train(config, records.folder, stored / "compact_stream")
+    assert "already trained" in capfd.readouterr().err
+
+
+def shape(tree):
+    """The keys of a manifest, less those that are data."""
+    if isinstance(tree, list):
+        return shape(tree[0]) if tree else None
+    if not isinstance(tree, dict):
+        return None
+    data = ("fingerprints", "labels", "recordings", "records")
+    return {key: key not in data and shape(value) for key, value in tree.items()}
+
+
+def test_what_is_written_today_is_the_newest_stored_version(
+    trained, exported, records_for, tmp_path
+):
+    """If this fails, the format has changed: raise its version, and store a sample of it."""
+    stored = unpack(storage.FORMAT_VERSION, tmp_path)
+    records = records_for(load_config("compact_stream"))
+    pairs = {"compact_stream": trained, "export": exported, "compact_stream_records": records}
+    for name, folder in pairs.items():
+        old, new = (json.loads((f / "manifest.json").read_text()) for f in (stored / name, folder))
+        assert shape(new) == shape(old)
