@@ -1,5 +1,7 @@
 """Paths on this machine, and URLs such as gs:// and s3://, which go through `tf.io.gfile`."""
 
+import atexit
+import ctypes
 import os
 import re
 import shutil
@@ -14,17 +16,28 @@ from seld_tf.errors import SeldError
 PathLike = str | os.PathLike[str]
 
 
+def _skip_destructors() -> None:
+    """tensorflow-io aborts the process in its C++ destructors. This has the C library end it before
+    them, with the same status, once Python has finished."""
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "on_exit"):
+        libc.on_exit(libc._exit, None)
+
+
 @cache
 def _gfile(scheme: str) -> Any:
     import tensorflow as tf
 
     if scheme == "s3":
+        # Windows are many small reads at once, which its download in parts does not suit.
+        os.environ.setdefault("S3_DISABLE_MULTI_PART_DOWNLOAD", "1")
         try:
             import tensorflow_io  # noqa: F401  (it registers the scheme)
         except ImportError:
             raise SeldError(
                 "s3:// needs the io extra, in an environment of its own: pip install '.[io]'"
             ) from None
+        atexit.register(_skip_destructors)
     if scheme not in tf.io.gfile.get_registered_schemes():
         raise SeldError(f"expected a folder, gs:// or s3://; found {scheme}://")
     return tf.io.gfile

@@ -19,6 +19,7 @@ from seld_tf.arrays import Array, diffuse, response_of
 from seld_tf.config import Config, Features
 from seld_tf.features import FrontEnd, Standardize
 from seld_tf.geometry import cartesian, to_angles
+from seld_tf.paths import Remote
 from seld_tf.records import Records
 
 
@@ -43,6 +44,7 @@ class Pipeline:
         self.steps_per_epoch = self._windows / config.train.batch_size
         self._noise = _noise(config, source.features)
         self._array, self.batch_size = source.features.array, config.train.batch_size
+        self._remote = isinstance(source.folder, Remote)
         self._files = tf.constant([str(source.folder / shard.file) for shard in shards])
         self._frames = tf.constant(frames, tf.int64)
         self._first_window = tf.constant(np.cumsum(counts) - counts, tf.int64)
@@ -103,7 +105,7 @@ class Pipeline:
             tf.data.Dataset.counter(first_step)
             .map(locate)
             .unbatch()
-            .map(self._read, num_parallel_calls=4)
+            .map(self._read, num_parallel_calls=32 if self._remote else 4)
             .batch(len(own), drop_remainder=True)
             .enumerate(first_step)
             .map(finish, num_parallel_calls=2)
@@ -117,9 +119,16 @@ class Pipeline:
         chunk = records.chunk_frames(features)
         first = start // chunk
         count = (tf.minimum(start + self._size, frames) - 1) // chunk - first + 1
-        offset = self._offsets.values[self._offsets.row_splits[shard] + first]
+        index = self._offsets.row_splits[shard] + first
+        offset, end = self._offsets.values[index], self._offsets.values[index + count]
+        buffer = (
+            end - offset if self._remote else 0
+        )  # one request for the window, not three a second
         reader = tf.raw_ops.TFRecordDatasetV2(
-            filenames=self._files[shard], compression_type="", buffer_size=0, byte_offsets=offset
+            filenames=self._files[shard],
+            compression_type="",
+            buffer_size=buffer,
+            byte_offsets=offset,
         )
         examples = tf.data.experimental.from_variant(reader, tf.TensorSpec((), tf.string))
         decoded = records.decode(examples.take(count).batch(count).get_single_element(), features)
