@@ -14,9 +14,6 @@ augment:
   mel_warp: 0.07
   mel_shift_bands: 2.5
   equaliser_db: 6
-  contrast: 0.2
-  swell_db: 3
-  mask_bands: 0.15
   scene_mix: 0.7
   noise: 0.2
   noise_alone: 0.03

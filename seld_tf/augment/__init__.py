@@ -31,8 +31,6 @@ def augment(
     if config.time_stretch or config.splice:
         batch = timing.retime(batch, config, frames, draws)
     field, targets = batch
-    if config.contrast or config.swell_db:
-        field = colour.reshape_levels(field, config, draws)
     if config.mel_warp or config.mel_shift_bands or config.equaliser_db or config.mask_bands:
         field = colour.recolour(field, config, draws)
     batch = field, targets

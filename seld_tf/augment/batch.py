@@ -22,8 +22,6 @@ _SIZES = {
     "shift": 1,
     "ripples": RIPPLES,
     "jumps": SPLICES,
-    "contrast": 1,
-    "swell": 2 * RIPPLES,
     "gain": 1,
     "balance": 1,
     "colour": RIPPLES,

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from keras import ops
 
-from seld_tf.augment.batch import MASKS, Draws, curve, each, power
+from seld_tf.augment.batch import MASKS, Draws, curve, power
 from seld_tf.config import Augment
 from seld_tf.features.stft import Tensor
 
@@ -48,14 +48,6 @@ def recolour(field: Tensor, config: Augment, draws: Draws) -> Tensor:
     notches = 1 - stripes(bins, config.mask_bands, draws["masks"][:, : 2 * MASKS])
     gains = power(equaliser(bins, config, draws) + _NOTCH_DB * notches)
     return along_bins(field, warp_matrix(bins, config, draws) * gains[:, None, :])
-
-
-def reshape_levels(field: Tensor, config: Augment, draws: Draws) -> Tensor:
-    """Compresses or expands the range of `soundfield` levels, and lets them swell and fade."""
-    level = field[..., 0] / (ops.mean(field[..., 0], axis=(1, 2), keepdims=True) + 1e-30)
-    exponent = each(config.contrast * draws["contrast"], level) * ops.log(level + 1e-12)
-    swell = power(curve(config.swell_db * draws["swell"], field.shape[1]))
-    return field * (ops.exp(exponent) * swell[..., None])[..., None]
 
 
 def limit_band(field: Tensor, chance: float, draws: Draws) -> Tensor:

@@ -276,8 +276,6 @@ class Augment(Section):
     mel_shift_bands: NonNegativeFloat = 0
     equaliser_db: float = Field(default=0, ge=0, le=30)
     gain_db: float = Field(default=0, ge=0, le=60)
-    contrast: float = Field(default=0, ge=0, le=0.5)
-    swell_db: float = Field(default=0, ge=0, le=12)
     mask_bands: Share = 0
     mask_time: Share = 0
     scene_mix: Share = 0
