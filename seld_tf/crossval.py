@@ -1,6 +1,7 @@
 """Cross-validation: builds, trains and scores each system on each fold, and pools the counts."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from seld_tf.paths import PathLike, Place, local
 from seld_tf.records import Records
 from seld_tf.reports import published
 from seld_tf.reports.tables import Row, comparison
+from seld_tf.storage import Json
 from seld_tf.training import runs
 from seld_tf.training.ensembles import ensemble
 from seld_tf.training.replay import Replay
@@ -33,19 +35,20 @@ def cross_validate(
     seeds: Sequence[int] = (),
     minutes: float | None = None,
     check_format: bool = True,
+    check_directions: bool = True,
 ) -> str:
     """Writes `table.md` and `table.csv`, and returns the Markdown. Finished work is not redone.
 
     Args:
         systems: Presets, YAML files, and the names in `published.TABLES` and `ENSEMBLES`.
-        folds: By default all that the data has, with 0 if it has the evaluation set.
+        folds: By default, all whose test split the data has.
         seeds: Each gives every system a row. By default, a system has its config's.
     """
     names = list(
         dict.fromkeys(n for system in systems for n in published.TABLES.get(system, [system]))
     )
     studies = [
-        _Study(names, data, local(out), overrides, seed, minutes, check_format)
+        _Study(names, data, local(out), overrides, seed, minutes, (check_format, check_directions))
         for seed in list(seeds) or (None,)
     ]
     with claim(out, "crossval", {}) as output:
@@ -72,9 +75,9 @@ class _Study:
         overrides: Sequence[str],
         seed: int | None,
         minutes: float | None,
-        check_format: bool,
+        checks: tuple[bool, bool],
     ) -> None:
-        self._out, self._minutes, self._check_format = out, minutes, check_format
+        self._out, self._minutes, self._checks = out, minutes, checks
         self._suffix = "" if seed is None else f"-seed{seed}"
         overrides = [*overrides, *([] if seed is None else [f"train.seed={seed}"])]
         self._configs = {
@@ -89,10 +92,8 @@ class _Study:
     def rows(self, name: str, folds: Sequence[int]) -> list[Row]:
         """The development set's row, and the evaluation set's if it has labels."""
         dataset = self._datasets[self._configs[_members(name)[0][0]].features.formats]
-        has_evaluation = bool(dataset.only([EVALUATION]).recordings)
-        folds = list(dict.fromkeys(folds)) or [
-            n for n in dataset.folds if n != EVALUATION or has_evaluation
-        ]
+        tested = [n for n, fold in dataset.folds.items() if dataset.only([fold.test]).recordings]
+        folds = list(dict.fromkeys(folds)) or tested
         counts = {fold: list(self._score(name, fold).values()) for fold in folds}
         evaluation = counts.pop(EVALUATION, [])
         development = [part for parts in counts.values() for part in parts]
@@ -121,7 +122,7 @@ class _Study:
         parts = "+".join(f"{part}_{format_}" for part, format_ in config.features.parts.items())
         key = storage.digest(config.features.model_dump(mode="json", exclude={"array"}))[:6]
         dataset = self._datasets[config.features.formats]
-        return build(config, dataset, self._out / "records" / f"{parts}-{key}", self._check_format)
+        return build(config, dataset, self._out / "records" / f"{parts}-{key}", *self._checks)
 
     def _score(self, name: str, fold: int) -> dict[str, AnyCounts]:
         members, doa_from = _members(name)
@@ -139,5 +140,7 @@ class _Study:
             ensemble(list(paths.values()), path, paths.get(doa_from or ""))
         run = runs.load(path)
         results = Replay(run.members, source).results(shards)
-        job = {"model": run.card.fingerprint, "records": source.fingerprints([test])}
+        job: Json = {"model": run.card.fingerprint, "records": source.fingerprints([test])}
+        if source.metric.year != 2019:
+            job["metric"] = asdict(source.metric)
         return write_results(results, source.classes, path.with_name("results"), job)

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from seld_tf import delimited
+from seld_tf.arrays import Array
 from seld_tf.errors import SeldError, suggest
 from seld_tf.geometry import separation, to_angles, to_vectors, wrap
 from seld_tf.paths import PathLike
@@ -168,6 +169,17 @@ def moving(event: Event, azimuth: float, elevation: float) -> Event:
     return replace(
         event, azimuth=float(wrap(middle[0])), elevation=float(middle[1]), trajectory=path
     )
+
+
+def folded(event: Event, array: Array | None) -> Event:
+    """The event with only as much of its direction as the array can tell."""
+    if not (array and array.ambiguity):
+        return event
+    times = np.linspace(event.onset, event.offset, 2 + int(10 * (event.offset - event.onset)))
+    vectors = array.fold(to_vectors(*event.directions(times).T))
+    azimuth, elevation = map(float, to_angles(vectors.sum(axis=0)))
+    path = None if event.trajectory is None else np.column_stack([times, *to_angles(vectors)])
+    return replace(event, azimuth=azimuth, elevation=elevation, trajectory=path)
 
 
 def _csv(rows: Iterable[Iterable[str]]) -> str:

@@ -40,12 +40,12 @@ class Output:
     def markers(self, ending: str) -> list[Place]:
         return [path for path in paths.children(self.scratch) if path.name.endswith(ending)]
 
-    def holds_work(self) -> bool:
-        """Whether there is any file but those that claim the folder."""
+    def holds_work(self, folder: Place) -> bool:
+        """Whether there is any file there but those that make the claim."""
         return any(
             path.parent != self.scratch
             or not (path.name.endswith((JOB, _LOCK)) or path.name.startswith(storage.PARTIAL))
-            for path in paths.files(self.folder)
+            for path in paths.files(folder)
         )
 
     def check_owner(self) -> None:
@@ -61,7 +61,7 @@ class Output:
                     f"made with {found!s:.80}; choose another folder"
                 )
         others = [path for path in paths.children(self.folder) if path != self.scratch]
-        if not markers and (self.folder.is_file() or others or self.holds_work()):
+        if not markers and (self.folder.is_file() or others or self.holds_work(self.folder)):
             raise SeldError(f"{self.folder}: expected a new or empty folder, found other files")
 
 
@@ -103,17 +103,35 @@ def claim(
     with ExitStack() as locks:
         with ExitStack() as brief:
             (brief if part else locks).enter_context(_locked(output, _LOCK))
-            others = {path.name for path in output.markers(_LOCK)} - {_LOCK}
-            for name in [part + _LOCK] if part else others:
-                locks.enter_context(_locked(output, name))
-        output.check_owner()
-        try:
+            output.check_owner()
+            parts = {path.name.removesuffix(JOB) for path in output.markers(JOB)} - {""}
+            for name in [part] if part else parts:
+                locks.enter_context(_locked(output, name + _LOCK))
             storage.write_json(output.scratch / (part + JOB), output.stamp)
+        done = False
+        try:
             yield output
+            done = True
         finally:
-            locks.close()
-            if output.finished and not part:
-                paths.remove_tree(output.scratch)
-            elif not part and not output.holds_work():
-                for empty in paths.children(output.folder) if existed else [output.folder]:
-                    paths.remove_tree(empty)
+            if not part:
+                _tidy(output, done, existed)
+
+
+def _tidy(output: Output, done: bool, existed: bool) -> None:
+    """While the lock is held, so that nothing of another process's can be there."""
+    if output.finished:
+        if done or not output.holds_work(output.scratch):
+            paths.remove_tree(output.scratch)
+    elif not output.holds_work(output.folder):
+        for empty in paths.children(output.folder) if existed else [output.folder]:
+            paths.remove_tree(empty)
+
+
+@contextmanager
+def visit(
+    folder: PathLike, kind: str, job: Json, upgrade: Callable[[Json], Json]
+) -> Iterator[Output]:
+    """For a worker that only reads what another one claims. It refuses what that one would."""
+    output = Output(folder, kind, job, upgrade)
+    output.check_owner()
+    yield output

@@ -21,7 +21,7 @@ import tensorflow as tf
 from seld_tf import paths, storage
 from seld_tf.config import Features, parse_features
 from seld_tf.datasets import folds
-from seld_tf.datasets.editions import BY_YEAR, TAU_CLASSES
+from seld_tf.datasets.editions import BY_YEAR
 from seld_tf.errors import SeldError
 from seld_tf.events import Event
 from seld_tf.metrics import choose_metric
@@ -91,7 +91,7 @@ def decode(examples: Any, features: Features) -> dict[str, Any]:
 @dataclass(frozen=True)
 class Shard:
     """One recording. `offsets` has the start of each example, then the size of the file.
-    `identity` is `Recording.identity`."""
+    `marks` are the recording's, if it came from a plain folder."""
 
     name: str
     split: int
@@ -99,7 +99,7 @@ class Shard:
     frames: int
     labelled: bool
     offsets: list[int]
-    identity: str = ""
+    marks: Sequence[str] = ()
 
 
 @contextmanager
@@ -126,7 +126,6 @@ class Records:
 
     Attributes:
         features: Those, for the array that the records were made with.
-        drawn: Whether the splits were drawn at random.
     """
 
     def __init__(self, folder: PathLike, features: Features) -> None:
@@ -146,9 +145,7 @@ class Records:
         self.dataset: str = manifest["dataset"]
         self.terms: str = manifest["terms"]
         self.folds = folds.from_json(manifest["folds"]) if "folds" in manifest else folds.FOUR_FOLDS
-        self.drawn: bool = manifest.get("drawn", False)
-        # Version 1 has only TAU 2019's layout, and tells other data from it by the classes.
-        official = manifest.get("official", self.classes == TAU_CLASSES)
+        official = manifest.get("official", True)  # version 1 knows only the 2019 metric
         self.metric = choose_metric(BY_YEAR[manifest.get("metric", 2019)] if official else None)
         self._fingerprints = manifest["fingerprints"]
         self._shards = [Shard(**entry) for entry in manifest["shards"]]

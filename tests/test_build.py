@@ -162,3 +162,12 @@ def test_a_failure_leaves_a_folder_that_was_there_as_it_was(tmp_path):
         raise ZeroDivisionError
     assert not list((tmp_path / "link").iterdir())
     assert (tmp_path / "real").stat().st_mode & 0o777 == 0o700
+
+
+def test_a_failure_while_adding_to_a_finished_folder_keeps_the_work(tmp_path):
+    with claim(tmp_path, "records", {}) as output:
+        output.finish({})
+    with pytest.raises(KeyboardInterrupt), claim(tmp_path, "records", {}) as output:
+        (output.scratch / "receipt").touch()
+        raise KeyboardInterrupt
+    assert (output.scratch / "receipt").exists()

@@ -109,3 +109,9 @@ def test_swapped_channels_are_named(format_, order, cause, copy):
         rewrite(path, lambda x: x[:, order])
     (fault,) = check(copy, [format_]).faults
     assert cause in fault
+
+
+def test_the_wrong_format_is_named_before_the_directions_that_it_spoils(copy, tmp_path, refused):
+    shutil.rmtree(copy / "foa_dev")
+    (copy / "mic_dev").rename(copy / "foa_dev")
+    assert "plainly MIC" in refused("build", "--data", copy, "--out", tmp_path / "records")

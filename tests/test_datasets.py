@@ -5,12 +5,13 @@ import shutil
 
 import numpy as np
 import pytest
+import soundfile
 from helpers import TINY, tiny_config
 
 import seld_tf
 from seld_tf.datasets import challenge, editions, open_dataset
 from seld_tf.events import read_events
-from seld_tf.inference.evaluation import select
+from seld_tf.inference.selection import select
 from seld_tf.training import runs
 
 SETS = [f"--set={s}" for s in (*TINY, "model={filters: [32, 48], dilations: [1]}")]
@@ -53,6 +54,9 @@ def test_own_recordings_are_split_trained_on_and_scored(data, trained, tmp_path,
     # The test recordings stay the unseen ones, under any name and beside any new ones.
     unseen = {shard["name"] for shard in shards if shard["split"] == 1}
     assert {r.name for r in select(tuned.card, own, None).recordings} == unseen
+    for path in own.rglob("*.wav"):
+        soundfile.write(path, soundfile.read(path)[0] / 2, 48000)
+    assert {r.name for r in select(tuned.card, own, None).recordings} == unseen
     renamed = lay_out(data, tmp_path / "renamed", "abcdefgh")
     assert len(select(tuned.card, renamed, None).recordings) == 3
 
@@ -81,8 +85,24 @@ def test_names_and_folders_can_give_the_splits(data, tmp_path):
         "c": 1,
         "x_fold4_d": 4,
     }
-    with pytest.raises(seld_tf.SeldError, match=r"b\.wav: expected a split"):
-        open_dataset(lay_out(data, tmp_path / "b", ["train/a", "b"]), ["foa"])
+    faults = {"b": "expected a split", "test/fold3_b": "found two", "fold5/b": "1 to 4, found 5"}
+    for index, (name, cause) in enumerate(faults.items()):
+        with pytest.raises(seld_tf.SeldError, match=cause):
+            open_dataset(lay_out(data, tmp_path / str(index), ["train/a", name]), ["foa"])
+
+
+def test_drawn_splits_depend_on_neither_the_format_nor_the_other_files(tmp_path):
+    def splits(*formats):
+        return {r.name: r.split for r in open_dataset(tmp_path, formats).recordings}
+
+    for format_ in ("foa", "mic"):
+        (tmp_path / format_).mkdir()
+        for number in range(120):
+            (tmp_path / format_ / f"{number}.wav").write_text(f"{format_}{number}")
+    before = splits("foa", "mic")
+    (tmp_path / "mic/0.wav").unlink()
+    (tmp_path / "mic/1.wav").write_text("mended")
+    assert splits("mic").items() < before.items() and set(before.values()) == {1, 2, 3, 4}
 
 
 def test_labels_in_a_folder_of_their_own_and_copies_in_one_split(data, tmp_path):

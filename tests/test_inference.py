@@ -2,6 +2,7 @@
 
 import itertools
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -139,3 +140,9 @@ def test_tracked_events_do_not_depend_on_blocks(seed, cut):
     whole = frames(rng.random((20, 2)).repeat(4, 0), rng.uniform(0, 60, (80, 2)))
     parts = [{k: v[span] for k, v in whole.items()} for span in (slice(cut), slice(cut, None))]
     assert events(parts, TRACKED) == events([whole], TRACKED)
+
+
+def test_two_brief_but_sure_sounds_from_one_place_stay_two():
+    activity = [[0.99, 0]] * 15 + [[0, 0]] * 2 + [[0, 0.99]] * 100 + [[0.99, 0]] * 15
+    found = events([frames(activity)], replace(TRACKED, settle=30))
+    assert [event.label for event in found] == ["a", "b", "a"]

@@ -95,6 +95,13 @@ def test_the_tutorial(tmp_path, monkeypatch, cli, refused, scene):
         cell = round(25 * (event.onset + event.offset)), ["hiss", "knock"].index(event.label)
         errors.append(abs((frames["azimuth"][cell] - event.azimuth + 180) % 360 - 180))
     assert np.median(errors) < 10 and frames["elevation"].min() > -1e-3
+    scored = json.loads(
+        cli("score", "--labels=data/metadata_dev", "--outputs=scores/outputs", "--json")[1]
+    )
+    assert scored == json.loads(Path("scores/scores.json").read_text())
+    assert "another" in refused(
+        "evaluate", "--model", model, "--data", scene.parents[1], "--out=no"
+    )
     assert "TAU's array" in refused("build", "--config=two_stage", "--data=data", "--out=no")
     assert "FuMa" in refused("predict", "--model", model, "--fuma", scene)
 

@@ -1,21 +1,19 @@
 """Builds a records folder from a dataset, on every core, carrying on where a build stopped."""
 
-import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from seld_tf import audio, paths, records, storage
 from seld_tf.config import Config, Features
-from seld_tf.console import note, progress
+from seld_tf.console import note
 from seld_tf.datasets import Dataset, Recording, folds
 from seld_tf.errors import SeldError
 from seld_tf.outputs import Output, claim
+from seld_tf.parallel import in_parallel
 from seld_tf.paths import PathLike, Place
 from seld_tf.storage import Json
 from tfrecords_builder.directions import Direction
@@ -44,7 +42,7 @@ def build(
     if not dataset.classes:
         raise SeldError(f"{dataset.name}: expected CSV files that label some events, found none")
     mine = dataset.recordings[part[0] :: part[1]] if part else dataset.recordings
-    list(_parallel(partial(_verify, dataset, features), mine))
+    list(in_parallel(partial(_verify, dataset, features), mine))
     job = {"features": features.model_dump(mode="json"), "classes": dataset.classes}
     share = "{}of{}.".format(*part) if part else ""
     with records.explained(out), claim(out, records.KIND, job, share) as output:
@@ -55,12 +53,14 @@ def build(
             note(f"{out} is already built.")
             return output.folder
         if check_directions:
-            _check_directions(dataset, new, features)
+            _check_directions(dataset, new, features, check_format)
         shards = _write_shards(ShardWriter(features, dataset, check_format), new, output, sums)
         if part:
             note("When every part is done, join them by the same command without the shard flags.")
             return output.folder
         storage.write_arrays(output.folder / records.STATISTICS, sums)
+        listed = built["shards"] + [asdict(shard) for shard in shards]
+        _drop_strays(output, {entry["file"] for entry in listed})
         output.finish(
             {
                 "config": {**config.model_dump(mode="json"), "features": job["features"]},
@@ -69,26 +69,23 @@ def build(
                 "metric": dataset.year,
                 "official": bool(dataset.edition),
                 "folds": folds.to_json(dataset.folds),
-                "drawn": dataset.drawn,
                 "fingerprints": fingerprints,
-                "shards": built["shards"] + [asdict(shard) for shard in shards],
+                "shards": listed,
             }
         )
     return output.folder
 
 
-def _parallel(
-    work: Callable[[Recording], Any],
-    recordings: Sequence[Recording],
-    stop: threading.Event | None = None,
-) -> Iterator[Any]:
-    pool = ThreadPoolExecutor(os.cpu_count())
-    try:
-        yield from pool.map(work, recordings)
-    finally:
-        if stop:
-            stop.set()
-        pool.shutdown(cancel_futures=True)
+def _drop_strays(output: Output, files: set[str]) -> None:
+    """Removes the shards, known by their receipts, of recordings that have since moved or gone."""
+    for path in list(paths.files(output.folder)):
+        file = f"{path.parent.name}/{path.name}"
+        if file not in files and _receipt(output, file).is_file():
+            path.unlink()
+
+
+def _receipt(output: Output, file: str) -> Place:
+    return output.scratch / f"{storage.digest(file)}.npz"
 
 
 def _verify(dataset: Dataset, features: Features, recording: Recording) -> None:
@@ -99,12 +96,15 @@ def _verify(dataset: Dataset, features: Features, recording: Recording) -> None:
 
 
 def _check_directions(
-    dataset: Dataset, recordings: Sequence[Recording], features: Features
+    dataset: Dataset, recordings: Sequence[Recording], features: Features, check_format: bool
 ) -> None:
     for format_ in features.formats:
         direction = Direction(format_, features.array)
-        found = _parallel(partial(direction.stretches, dataset), recordings)
+        found = in_parallel(partial(direction.stretches, dataset), recordings)
         if faults := direction.faults(list(found)):
+            # The wrong format spoils directions too, and is then the better explanation.
+            for _ in audio.blocks(recordings[0].audio, features.layout, None, check_format):
+                pass
             raise SeldError(f"{faults[0]} (--nocheck_directions overrules this)")
 
 
@@ -137,7 +137,7 @@ def _write_shards(
 
     def write(recording: Recording) -> Place:
         path, source = output.folder / file_of(recording), storage.digest(recording.fingerprint())
-        receipt = output.scratch / f"{storage.digest(file_of(recording))}.npz"
+        receipt = _receipt(output, file_of(recording))
         if receipt.is_file() and path.is_file():
             try:
                 with storage.open_arrays(receipt) as saved:
@@ -153,13 +153,15 @@ def _write_shards(
         return receipt
 
     shards = []
-    done = zip(recordings, _parallel(write, recordings, stop), strict=True)
-    for recording, receipt in progress(done, total=len(recordings), desc="build", unit="file"):
+    done = in_parallel(write, recordings, "build", stop)
+    for recording, receipt in zip(recordings, done, strict=True):
         with storage.open_arrays(receipt) as saved:
             for part in writer.features.shapes:
                 key = f"{recording.split}/{part}"
                 sums[key] = sums.get(key, 0) + saved[part]
             sizes = int(saved["frames"]), recording.labels is not None, saved["offsets"].tolist()
         where = recording.name, recording.split, file_of(recording)
-        shards.append(records.Shard(*where, *sizes, recording.identity))
+        shards.append(
+            records.Shard(*where, *sizes, recording.marks if writer.dataset.plain else ())
+        )
     return shards

@@ -1,21 +1,21 @@
 """Describes a dataset, and finds what would spoil training on it."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from seld_tf import audio
-from seld_tf.console import progress
 from seld_tf.datasets import Dataset, Recording, layout, open_dataset
+from seld_tf.datasets.listing import walk
 from seld_tf.errors import SeldError
 from seld_tf.events import Event
 from seld_tf.formats import detect_format
 from seld_tf.geometry import CHANNELS, Format
+from seld_tf.parallel import in_parallel
 from seld_tf.paths import PathLike
 from tfrecords_builder.directions import Direction, Stretch
 
@@ -65,11 +65,8 @@ def check(root: PathLike, formats: Sequence[Format] = ()) -> Report:
     }
     for format_ in formats:
         direction = Direction(format_, dataset.array)
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            jobs = [
-                pool.submit(_inspect, dataset, r, format_, direction) for r in dataset.recordings
-            ]
-            found = [job.result() for job in progress(jobs, desc=f"check {format_}", unit="file")]
+        inspect = partial(_inspect, dataset, format_, direction)
+        found = list(in_parallel(inspect, dataset.recordings, f"check {format_}"))
         faults += [fault for own in found for fault in own.faults]
         faults += _mixed_rates(dataset.recordings, format_, found)
         faults += direction.faults([own.stretches for own in found])
@@ -93,7 +90,7 @@ def _plain_format(root: Path) -> Format:
     if (root / layout.ARRAY_FILE).is_file():
         return "mic"
     votes: Counter[Format] = Counter({"foa": 0})
-    for path in layout.walk(root, audio.SUFFIXES)[:5]:
+    for path in walk(root, audio.SUFFIXES)[:5]:
         try:
             samples = audio.read_excerpt(path, 0, 10, 24000)
         except SeldError:
@@ -104,7 +101,7 @@ def _plain_format(root: Path) -> Format:
 
 
 def _inspect(
-    dataset: Dataset, recording: Recording, format_: Format, direction: Direction
+    dataset: Dataset, format_: Format, direction: Direction, recording: Recording
 ) -> _Findings:
     found, path = _Findings(), recording.audio[format_]
     wanted = audio.Layout.of((format_,), 0, dataset.array)

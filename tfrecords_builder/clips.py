@@ -9,7 +9,8 @@ import numpy as np
 
 from seld_tf import audio, storage
 from seld_tf.console import note
-from seld_tf.datasets.layout import SPLIT_ORDER, walk
+from seld_tf.datasets.listing import walk
+from seld_tf.datasets.splits import SPLIT_ORDER
 from seld_tf.errors import SeldError
 from seld_tf.events import MAX_CLASSES
 from seld_tf.paths import PathLike

@@ -1,9 +1,7 @@
 """Writes a dataset of random scenes in the challenge's layout."""
 
 import io
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -14,11 +12,12 @@ import yaml
 
 from seld_tf import paths, storage
 from seld_tf.arrays import Array, response_of
-from seld_tf.console import progress
-from seld_tf.datasets.layout import ARRAY_FILE, CLASSES_FILE, SPLIT_ORDER, TERMS_FILE
+from seld_tf.datasets.layout import ARRAY_FILE, CLASSES_FILE, TERMS_FILE
+from seld_tf.datasets.splits import SPLIT_ORDER
 from seld_tf.events import Event, format_labels, moving
 from seld_tf.geometry import Format, wrap
 from seld_tf.outputs import claim
+from seld_tf.parallel import in_parallel
 from seld_tf.paths import PathLike
 from tfrecords_builder import clips
 from tfrecords_builder import sounds as generated
@@ -162,12 +161,7 @@ def simulate(
             tree = {"microphones": array.microphones, "sphere": array.sphere}
             storage.write_text(folder / ARRAY_FILE, yaml.safe_dump(tree, default_flow_style=None))
         jobs = [(split, number + 1) for split in palettes for number in range(scenes)]
-        pool = ThreadPoolExecutor(os.cpu_count())
-        try:
-            done = pool.map(write, *zip(*jobs, strict=True))
-            list(progress(done, total=len(jobs), desc="simulate", unit="scene"))
-        finally:
-            pool.shutdown(cancel_futures=True)
+        list(in_parallel(lambda job: write(*job), jobs, "simulate"))
         listed = {
             split: [f"{name}/{clip.path.name}" for name in own for clip in own[name]]
             for split, own in dealt.items()

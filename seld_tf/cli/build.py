@@ -23,8 +23,7 @@ def define(options: Options) -> None:
     options.add(flags.DEFINE_integer, "shard_index", None, "This machine's part, from 0.", 0)
     options.add(flags.DEFINE_integer, "shard_count", None, "How many parts there are.", 1)
     options.check_format()
-    text = "Refuse labels that disagree with the audio's directions; --nocheck_directions does not."
-    options.add(flags.DEFINE_boolean, "check_directions", True, text)
+    options.check_directions()
 
 
 def run(args: Arguments) -> None:

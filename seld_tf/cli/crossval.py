@@ -26,6 +26,7 @@ def define(options: Options) -> None:
     options.add(flags.DEFINE_float, "minutes", None, "The wall time of each training.")
     options.overrides()
     options.check_format()
+    options.check_directions()
 
 
 def run(args: Arguments) -> None:
@@ -41,5 +42,6 @@ def run(args: Arguments) -> None:
         args.seed,
         args.minutes,
         args.check_format,
+        args.check_directions,
     )
     print(table, end="")

@@ -34,8 +34,10 @@ def define(options: Options) -> None:
 def run(args: Arguments) -> None:
     model = load_model(args.model, args.set)
     from seld_tf import loading
-    from seld_tf.inference.evaluation import REPORT, run_dataset, select, write_results
+    from seld_tf.inference.evaluation import REPORT, run_dataset, write_results
+    from seld_tf.inference.selection import select
     from seld_tf.metrics import choose_metric
+    from seld_tf.paths import place
     from seld_tf.reports.page import render
 
     dataset = select(model.card, args.data, args.fold, args.split)
@@ -48,6 +50,7 @@ def run(args: Arguments) -> None:
     report = partial(render, model.card, dataset, loading.run_manifest(args.model).get("stages"))
     if counts := write_results(results, dataset.classes, args.out, job, report):
         show(counts, dataset.classes, args.json)
-        note(f"The report is {args.out}/{REPORT}.")
+        if (page := place(args.out) / REPORT).is_file():
+            note(f"The report is {page}.")
     else:
         note(f"These recordings have no labels. Their challenge files are in {args.out}/outputs.")

@@ -25,7 +25,8 @@ def run(args: Arguments) -> None:
     start_tensorflow()
     from seld_tf.errors import SeldError
     from seld_tf.exporters.export import export
-    from seld_tf.inference.evaluation import pooled, run_dataset, select
+    from seld_tf.inference.evaluation import pooled, run_dataset
+    from seld_tf.inference.selection import select
     from seld_tf.inference.tflite import open_tflite
     from seld_tf.reports.tables import markdown, score_rows
     from seld_tf.training import runs

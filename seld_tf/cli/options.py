@@ -64,6 +64,10 @@ class Options:
         text = "Refuse MIC audio where FOA is expected, and the reverse; --nocheck_format does not."
         self.add(flags.DEFINE_boolean, "check_format", True, text)
 
+    def check_directions(self) -> None:
+        text = "Refuse labels that disagree with the audio; --nocheck_directions does not."
+        self.add(flags.DEFINE_boolean, "check_directions", True, text)
+
     def parse(self, arguments: Sequence[str]) -> Arguments:
         try:
             paths = self._values(["seld-tf", *arguments])[1:]

@@ -81,7 +81,7 @@ def note_bandwidth(name: object, rate: float, model_rate: int) -> None:
 
 def _audio_files(path: Path) -> list[Path]:
     from seld_tf.audio import SUFFIXES
-    from seld_tf.datasets.layout import walk
+    from seld_tf.datasets.listing import walk
 
     files = walk(path, SUFFIXES) if path.is_dir() else [path]
     if not files or not files[0].exists():

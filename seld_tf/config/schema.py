@@ -338,6 +338,11 @@ class Config(Section):
         linear = "soundfield" in features.parts
         _require(linear == isinstance(model, Compact), "soundfield features go with compact models")
         for key, value in self.augment:
+            on_mel = key.startswith(("mel_", "equaliser", "gain"))
+            _require(
+                not (value and on_mel) or linear or "logmel" in features.parts,
+                f"augment.{key} needs logmel features",
+            )
             _require(
                 not value or key in _AUGMENTS[linear],
                 f"augment.{key} " + ("does not suit" if linear else "needs") + " compact models",

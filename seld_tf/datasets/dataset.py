@@ -36,9 +36,16 @@ class Recording:
         return {key: digest([self.name, value]) for key, value in parts.items()}
 
     @property
-    def identity(self) -> str:
-        """Of the audio alone, under any name."""
-        return digest(next(iter(self._samples.values())))[:12]
+    def path(self) -> Path:
+        """Of its first format."""
+        return next(iter(self.audio.values()))
+
+    @property
+    def marks(self) -> list[str]:
+        """What it is known again by: the audio of each format under any name, and its name and
+        labels with any audio."""
+        labels = [self.fingerprint()["labels"]] if self.labels else []
+        return [mark[:12] for mark in (*map(digest, self._samples.values()), *labels)]
 
 
 def _sample(path: Path) -> list[object]:
@@ -57,6 +64,7 @@ class Dataset:
     Attributes:
         edition: Which of the challenge's datasets it is, if any.
         array: Its microphones, unless they are FOA or TAU's.
+        plain: Whether it is a plain folder, whose names say little about a recording.
         drawn: Whether its splits were drawn at random, for want of given ones.
     """
 
@@ -67,6 +75,7 @@ class Dataset:
     folds: Folds
     edition: Edition | None = None
     array: Array | None = None
+    plain: bool = False
     drawn: bool = False
 
     @property

@@ -1,28 +1,25 @@
 """Finds a dataset's files: in the challenge's layout, or in a plain folder of audio and labels."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from seld_tf import audio, delimited, paths
-from seld_tf.datasets import editions, folds, frame_files
+from seld_tf.arrays import Array
+from seld_tf.datasets import editions, folds, frame_files, splits
 from seld_tf.datasets.dataset import Dataset, Recording
-from seld_tf.datasets.editions import Edition, groups_of
+from seld_tf.datasets.editions import Edition
 from seld_tf.datasets.folds import EVALUATION, FOUR_FOLDS
+from seld_tf.datasets.listing import by_name, list_files, walk
 from seld_tf.errors import SeldError
 from seld_tf.events import MAX_CLASSES, read_events
 from seld_tf.geometry import FORMATS, Format
 from seld_tf.paths import PathLike
-from seld_tf.storage import digest
 
 CLASSES_FILE = "classes.txt"
 TERMS_FILE = "terms.txt"
 ARRAY_FILE = "array.yaml"
-SPLIT_ORDER = (3, 1, 2, 4)  # with too few to go round, fold 1 still trains and then tests
 _PARTS = ("dev", "eval")
-_NAMED_SPLITS = {"train": 3, "training": 3, "val": 2, "valid": 2, "validation": 2, "test": 1}
 
 # Takes a fault. `check` collects them; everything else stops at the first.
 Report = Callable[[str], None]
@@ -30,26 +27,6 @@ Report = Callable[[str], None]
 
 def refuse(message: str) -> None:
     raise SeldError(message)
-
-
-def walk(folder: Path, suffixes: Collection[str]) -> list[Path]:
-    """The files with these endings in and below a folder. Hidden files are left out."""
-    found, seen = [], set()
-    for parent, below, names in os.walk(folder, followlinks=True):
-        seen.add(Path(parent).resolve())
-        below[:] = [n for n in below if n[0] != "." and Path(parent, n).resolve() not in seen]
-        found += [Path(parent, name) for name in names if name[0] != "."]
-    return sorted(path for path in found if path.suffix.lower() in suffixes)
-
-
-def list_files(folder: Path, suffixes: Collection[str]) -> dict[str, Path]:
-    """`walk`, by stem."""
-    files: dict[str, Path] = {}
-    for path in walk(folder, suffixes):
-        if path.stem in files:
-            raise SeldError(f"{path}: expected one file per name, found {files[path.stem]} too")
-        files[path.stem] = path
-    return files
 
 
 def listed_classes(*folders: Path) -> tuple[str, ...] | None:
@@ -60,6 +37,16 @@ def listed_classes(*folders: Path) -> tuple[str, ...] | None:
             if not 0 < len(set(names)) == len(names) <= MAX_CLASSES:
                 raise SeldError(f"{path}: expected 1 to {MAX_CLASSES} distinct names, one a line")
             return names
+    return None
+
+
+def listed_array(*folders: Path) -> Array | None:
+    """The microphones in the first `array.yaml` of these folders."""
+    for path in (folder / ARRAY_FILE for folder in folders):
+        if path.is_file():
+            from seld_tf.config import load_array
+
+            return load_array(path)
     return None
 
 
@@ -99,15 +86,20 @@ def open_dataset(
     """
     root = paths.local(root)
     folders, classes = _folders(root), listed_classes(root)
+    plain = not any(f"{format_}_{part}" in folders for format_ in FORMATS for part in _PARTS)
     edition, drawn = None, False
-    if any(f"{format_}_{part}" in folders for format_ in FORMATS for part in _PARTS):
+    if not plain:
         parts = {part: _challenge_part(root, folders, part, formats, report) for part in _PARTS}
-        edition = _edition(root, [*parts["dev"], *parts["eval"]], classes)
+        edition = _edition(root, parts["dev"] or parts["eval"], classes)
         table = edition.folds if edition else FOUR_FOLDS
-        recordings = [_named_split(recording, table) for recording in parts["dev"]] + parts["eval"]
+        recordings = [splits.by_name(recording, table) for recording in parts["dev"]] + parts[
+            "eval"
+        ]
         wanted = f"{formats[0]}_dev/ or {formats[0]}_eval/"
     else:
-        recordings, drawn = _splits(root, _plain(root, folders, formats, report), seed)
+        found = _plain(root, folders, formats, report)
+        drawn = not (stated := splits.given(root, found))
+        recordings = stated or splits.drawn(found, seed)
         table, wanted = FOUR_FOLDS, f"{formats[0]}/" if named_formats(root) else "it"
     if not recordings:
         raise SeldError(f"{root}: expected audio files in {wanted}, found none")
@@ -118,13 +110,10 @@ def open_dataset(
     terms = edition.terms if edition else "Not stated."
     if (root / TERMS_FILE).is_file():
         terms = " ".join(" ".join(delimited.read_lines(root / TERMS_FILE)).split())
-    array = None
-    if "mic" in formats and (root / ARRAY_FILE).is_file():
-        from seld_tf.config import load_array
-
-        array = load_array(root / ARRAY_FILE)
-    name = root.resolve().name
-    return Dataset(name, terms, classes, tuple(recordings), table, edition, array, drawn)
+    array = listed_array(root) if "mic" in formats else None
+    return Dataset(
+        root.resolve().name, terms, classes, tuple(recordings), table, edition, array, plain, drawn
+    )
 
 
 def unpaired_labels(root: PathLike, dataset: Dataset) -> list[Path]:
@@ -137,31 +126,33 @@ def unpaired_labels(root: PathLike, dataset: Dataset) -> list[Path]:
 def _edition(
     root: Path, recordings: list[Recording], classes: tuple[str, ...] | None
 ) -> Edition | None:
-    labels = next((recording.labels for recording in recordings if recording.labels), None)
-    sounds = [next(iter(recording.audio.values())) for recording in recordings]
-    later = editions.recognise(sounds)
-    if labels and frame_files.holds_frames(labels):
-        listed = (e for e in editions.BY_YEAR.values() if e.classes == classes and e.year > 2019)
-        later = later or next(listed, None)
-        if not later and all(recording.split == EVALUATION for recording in recordings):
+    labels = [recording.labels for recording in recordings if recording.labels]
+    return find_edition(root, [recording.path for recording in recordings], labels, classes)
+
+
+def find_edition(
+    where: object,
+    files: Iterable[Path],
+    labels: Sequence[Path],
+    classes: tuple[str, ...] | None,
+    year: int | None = None,
+) -> Edition | None:
+    """Which of the challenge's datasets has such file names, labels and listed classes, if any.
+    `year` decides where those do not."""
+    later = editions.recognise(files)
+    if labels and frame_files.holds_frames(max(labels, key=lambda path: path.stat().st_size)):
+        known = [e for e in editions.BY_YEAR.values() if e.year > 2019]
+        fitting = [e for e in known if e.classes == classes] + [e for e in known if e.year == year]
+        if not (later or fitting):
             raise SeldError(
-                f"{root}: expected the development set or a {CLASSES_FILE} beside the evaluation "
-                "set, whose file names do not tell its year"
+                f"{where}: expected labels with a header of class, onset, offset, azimuth and "
+                "elevation; for frame files, expected the challenge's file names, its classes in "
+                f"{CLASSES_FILE} or, to score, --metric"
             )
-    elif labels:
-        later = None
-    return later or (editions.TAU_2019 if classes in (None, editions.TAU_CLASSES) else None)
-
-
-def _named_split(recording: Recording, table: folds.Folds) -> Recording:
-    split, fold = groups_of(recording.name).get("split"), table[1]
-    known = sorted(n for n in (*fold.train, fold.validation, fold.test) if n)
-    if split is None or split not in known:
-        raise SeldError(
-            f"{next(iter(recording.audio.values()))}: expected a name that starts with split"
-            f"{known[0]}_ to split{known[-1]}_, or fold instead of split"
-        )
-    return replace(recording, split=split)
+        return later or fitting[0]
+    if later and not labels:
+        return later
+    return editions.TAU_2019 if not classes or set(classes) == set(editions.TAU_CLASSES) else None
 
 
 def _challenge_part(
@@ -182,31 +173,17 @@ def _plain(
     homes = {f: folders.get(f) if named_formats(root) else root for f in formats}
     if len(formats) > 1 and root in homes.values():
         raise SeldError(f"{root}: expected the two formats in the folders foa/ and mic/")
-    sounds = {f: _by_name(home, audio.SUFFIXES) if home else {} for f, home in homes.items()}
-    candidates: dict[str, list[Path]] = {}
+    sounds = {f: by_name(home, audio.SUFFIXES) if home else {} for f, home in homes.items()}
+    candidates: dict[tuple[object, str], list[Path]] = {}
     for path in walk(root, {".csv"}):
-        candidates.setdefault(path.stem.casefold(), []).append(path)
-    labels = {}
+        for near in (path.parent, path.parent.name, None):
+            candidates.setdefault((near, path.stem.casefold()), []).append(path)
+    labels: dict[str, Path] = {}
     for name, path in sounds[formats[0]].items():
-        found = candidates.get(path.stem.casefold(), [])
-        if len(found) > 1 or name != path.stem:
-            beside = [label for label in found if label.parent == path.parent]
-            found = beside or [label for label in found if label.parent.name == path.parent.name]
-        if len(found) == 1:
-            labels[name] = found[0]
+        for near in (path.parent, path.parent.name, *[None] * (name == path.stem)):
+            if len(found := candidates.get((near, path.stem.casefold()), [])) == 1:
+                labels.setdefault(name, found[0])
     return _pair(sounds, labels, None, report, labelled=bool(candidates))
-
-
-def _by_name(folder: Path, suffixes: Collection[str]) -> dict[str, Path]:
-    """Files by their stem or, where that repeats, by their path."""
-    found = walk(folder, suffixes)
-    stems, files = Counter(path.stem.casefold() for path in found), dict[str, Path]()
-    for path in found:
-        parents = path.relative_to(folder).parts[:-1] if stems[path.stem.casefold()] > 1 else ()
-        if (name := "_".join([*parents, path.stem])) in files:
-            raise SeldError(f"{path}: expected one file per name, found {files[name]} too")
-        files[name] = path
-    return files
 
 
 def _pair(
@@ -227,26 +204,3 @@ def _pair(
         files: dict[str, Path] = {format_: found[name] for format_, found in sounds.items()}
         recordings.append(Recording(name, EVALUATION, files, labels.get(name)))
     return recordings
-
-
-def _splits(root: Path, recordings: list[Recording], seed: int) -> tuple[list[Recording], bool]:
-    """The splits that names or folders give, or else drawn ones; and whether they were drawn."""
-    given = {}
-    for recording in recordings:
-        path = next(iter(recording.audio.values()))
-        for word in (*path.relative_to(root).parts[:-1], path.stem):
-            split = groups_of(word).get(
-                "split", word != path.stem and _NAMED_SPLITS.get(word.lower())
-            )
-            if split in SPLIT_ORDER:
-                given[recording.name] = split
-    if given:
-        if left := [recording for recording in recordings if recording.name not in given]:
-            raise SeldError(
-                f"{next(iter(left[0].audio.values()))}: expected a split in its name or folder, as "
-                f"{next(iter(given))} has; found none"
-            )
-        return [replace(r, split=given[r.name]) for r in recordings], False
-    order = sorted({r.identity for r in recordings}, key=lambda key: digest([seed, key]))
-    drawn = {key: SPLIT_ORDER[index % len(SPLIT_ORDER)] for index, key in enumerate(order)}
-    return [replace(r, split=drawn[r.identity]) for r in recordings], True

@@ -24,7 +24,7 @@ class Card:
         streams: Whether the model is causal, so that its TFLite file can run live.
         trained_on: The dataset's name, terms and `metric`, the fold, and the splits that training
             used. `labels` has the fingerprint of each split that it `trained` or `validated` on,
-            and `recordings` that of each recording, if the splits were drawn.
+            and `recordings` the `marks` of each recording of a plain folder.
         configs: The effective config of each network.
     """
 

@@ -14,6 +14,7 @@ from seld_tf.inference.chunker import Frames
 from seld_tf.inference.sources import Source, Vector, cosine, find_sources
 
 FLOOR = 0.05  # the least activity that counts towards a source
+SURE, SURE_FRAMES = 0.95, 10
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Thresholds:
 
     With `merge_degrees`, an event is what comes from one direction, and has the class with the most
     activity. It ends early if that class has had `settle` frames' worth, and another then leads
-    by as much.
+    by as much; or sooner, if the model is sure of both.
     """
 
     start: float
@@ -172,9 +173,12 @@ class Decoder:
 
     def _extend(self, event: _Open, frame: int, source: Source) -> None:
         event.last, event.heading = frame, source.vector
-        settle = self._limits.settle
         challenged = source.label != event.label
-        if challenged and not event.rival and event.body.votes[event.label] >= settle:
+        if (
+            challenged
+            and not event.rival
+            and self._convinces(event.body, event.body.votes[event.label])
+        ):
             event.rival = _Stretch(frame, frame)
         (event.rival or event.body).add(frame, source, self._every is None)
         if rival := event.rival:
@@ -182,12 +186,20 @@ class Decoder:
             if lead <= 0:
                 event.body.absorb(rival)
                 event.rival = None
-            elif lead >= settle:
+            elif self._convinces(rival, lead):
                 self._emit(event.body, event.id, math.inf)
                 event.body, event.label, event.rival, event.id = rival, rival.label, None, None
         elif challenged:
             event.label = event.body.label
         self._report(event, frame, source)
+
+    def _convinces(self, stretch: _Stretch, votes: float) -> bool:
+        """Whether a class has so much activity, or is so sure, that these frames are its own."""
+        sure = (
+            stretch.frames >= max(self._limits.shortest, SURE_FRAMES)
+            and votes >= SURE * stretch.frames
+        )
+        return sure or votes >= self._limits.settle
 
     def _report(self, event: _Open, frame: int, source: Source) -> None:
         kind: Literal["onset", "direction"]

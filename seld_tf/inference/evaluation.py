@@ -1,19 +1,16 @@
 """Runs a model over one split of a dataset, and scores it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from seld_tf import audio, metrics, storage
 from seld_tf.arrays import Array
-from seld_tf.console import note, progress
-from seld_tf.datasets import Dataset, challenge, get_fold, open_dataset
+from seld_tf.console import progress
+from seld_tf.datasets import Dataset, challenge
 from seld_tf.datasets.layout import CLASSES_FILE
-from seld_tf.errors import SeldError
-from seld_tf.events import Event
-from seld_tf.geometry import to_angles, to_vectors
-from seld_tf.inference.card import Card
+from seld_tf.events import Event, folded
 from seld_tf.inference.model import Model
 from seld_tf.metrics import AnyCounts, Metric, summary
 from seld_tf.metrics.counts import Scores
@@ -24,53 +21,6 @@ from seld_tf.storage import Json
 
 KIND = "evaluation"
 REPORT = "report.html"
-
-
-def select(card: Card, data: PathLike, fold: int | None, split: str = "test") -> Dataset:
-    """The recordings of a fold's `test` or `validation` split. The fold defaults to the model's.
-    Where the data gives no splits, the test is every recording that the model has not met."""
-    dataset = _for_model(card, open_dataset(data, card.formats), data)
-    met = card.trained_on.get("recordings", {})
-    if dataset.drawn:
-        wanted = "validated" if split == "validation" else None
-        chosen = tuple(r for r in dataset.recordings if met.get(r.identity) == wanted)
-        if not chosen:
-            raise SeldError(
-                f"{data}: expected {split} recordings that were not trained on, found none"
-            )
-        return replace(dataset, recordings=chosen)
-    fold = card.trained_on["fold"] if fold is None else fold
-    number = getattr(get_fold(fold, dataset.folds), split)
-    dataset = dataset.only([number])
-    if not dataset.recordings:
-        which = f"split {number}" if number is not None else f"a {split} split"
-        raise SeldError(f"{data}: expected recordings of {which}, found none")
-    whole = card.trained_on["labels"].get(dataset.fingerprints()[str(number)]["labels"])
-    for use in {whole, *(met.get(recording.identity) for recording in dataset.recordings)}:
-        if use == "trained" or (use and split == "test"):
-            raise SeldError(
-                f"{data}: expected unseen recordings, found that the model was {use} on split "
-                f"{number}; its test split is that of fold {card.trained_on['fold']}"
-            )
-    if number in card.trained_on["splits"]:
-        note(f"The model was trained on split {number} of {card.trained_on['dataset']}.")
-    return dataset
-
-
-def _for_model(card: Card, dataset: Dataset, data: PathLike) -> Dataset:
-    """The dataset in the model's order of classes, if it has the model's classes and array."""
-    if dataset.array != card.array and (dataset.array or dataset.edition):
-        raise SeldError(f"{data}: expected the model's microphone array, found another")
-    if not any(recording.labels for recording in dataset.recordings):
-        return replace(dataset, classes=card.classes)
-    known = {name.casefold() for name in card.classes}
-    some = not dataset.edition and all(name.casefold() in known for name in dataset.classes)
-    if dataset.classes != card.classes and not some:
-        raise SeldError(
-            f"{data}: expected the model's classes ({', '.join(card.classes)}), found "
-            + ", ".join(dataset.classes)
-        )
-    return replace(dataset, classes=card.classes)
 
 
 @dataclass(frozen=True)
@@ -110,19 +60,11 @@ class Judge:
         rows = challenge.predicted_rows(events, self.classes, year)
         if reference is not None:
             if self.array and self.array.ambiguity:
-                reference, truth = [self._folded(self.array, event) for event in reference], None
+                reference, truth = [folded(event, self.array) for event in reference], None
             truth = challenge.to_rows(reference, self.classes, year) if truth is None else truth
             written = challenge.to_grid(rows, year)
             counts = count_rows(truth, written, len(self.classes), self.metric, rows, seconds)
         return Result(name, events, challenge.format_rows(rows, year), reference, counts)
-
-    @staticmethod
-    def _folded(array: Array, event: Event) -> Event:
-        times = np.linspace(event.onset, event.offset, 2 + int(10 * (event.offset - event.onset)))
-        vectors = array.fold(to_vectors(*event.directions(times).T))
-        azimuth, elevation = map(float, to_angles(vectors.sum(axis=0)))
-        path = None if event.trajectory is None else np.column_stack([times, *to_angles(vectors)])
-        return replace(event, azimuth=azimuth, elevation=elevation, trajectory=path)
 
 
 def run_dataset(
@@ -133,9 +75,7 @@ def run_dataset(
     judge = Judge(dataset.classes, metric or metrics.choose_metric(dataset.edition), card.array)
     references = [dataset.events(recording) for recording in dataset.recordings]
     channels = card.layout.file_channels
-    headers = [
-        audio.read_header(next(iter(r.audio.values())), channels) for r in dataset.recordings
-    ]
+    headers = [audio.read_header(r.path, channels) for r in dataset.recordings]
     jobs = list(zip(dataset.recordings, references, headers, strict=True))
     for recording, reference, header in progress(jobs, desc="evaluate", unit="file"):
         events = model.predict(recording.audio, check_format=check_format)

@@ -7,9 +7,10 @@ import numpy as np
 from seld_tf.datasets import challenge, editions, frame_files
 from seld_tf.datasets.dataset import OWN_YEAR
 from seld_tf.datasets.editions import Edition
-from seld_tf.datasets.layout import list_files, listed_classes, named_classes
+from seld_tf.datasets.layout import find_edition, listed_array, listed_classes, named_classes
+from seld_tf.datasets.listing import list_files
 from seld_tf.errors import SeldError
-from seld_tf.events import read_events
+from seld_tf.events import folded, read_events
 from seld_tf.metrics.counts import count
 from seld_tf.metrics.joint import Metric, count_joint
 from seld_tf.metrics.summary import AnyCounts
@@ -59,26 +60,18 @@ def score_folders(
         if name not in references:
             raise SeldError(f"{path}: expected its labels, {name}.csv, in {labels}; found none")
     used = [references[name] for name in predictions]
-    framed = frame_files.holds_frames(max(used, key=lambda path: path.stat().st_size))
-    # `evaluate` leaves the order of the classes beside its files.
-    classes = listed_classes(Path(outputs), Path(labels), Path(labels).resolve().parent)
-    if framed:
-        edition = editions.recognise(references.values()) or editions.BY_YEAR.get(year or 0)
-        if edition in (None, editions.TAU_2019):
-            raise SeldError(
-                f"{labels}: expected event lists with a header, or --metric 2020, 2021 or 2022 for "
-                "frame files whose names do not tell their year"
-            )
-    else:
-        classes = classes or _classes_of(used)
-        edition = editions.TAU_2019 if classes == editions.TAU_CLASSES else None
-    classes = classes or (edition.classes if edition else ())
+    homes = Path(labels), Path(labels).resolve().parent
+    classes = listed_classes(Path(outputs), *homes)  # `evaluate` leaves their order with its files
+    edition = find_edition(labels, references.values(), used, classes, year)
+    framed = edition and edition.year > 2019
+    classes = classes or (edition.classes if edition and framed else _classes_of(used))
+    array = listed_array(*homes)
     metric, counts = choose_metric(edition, year, average), {}
     for name, path in predictions.items():
         if framed:
             reference = frame_files.read_rows(references[name], len(classes), metric.year)
         else:
-            events = read_events(references[name], classes)
+            events = [folded(event, array) for event in read_events(references[name], classes)]
             reference = challenge.to_rows(events, classes, metric.year)
         written = frame_files.read_rows(path, len(classes), metric.year)
         counts[name] = count_rows(reference, written, len(classes), metric)

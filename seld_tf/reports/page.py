@@ -163,7 +163,7 @@ def _worst(dataset: Dataset, results: Sequence[Result]) -> str:
         return bool(result.events) if seld is None else seld
 
     worst = sorted(results, key=badness, reverse=True)[:_WORST]
-    paths = {r.name: next(iter(r.audio.values())) for r in dataset.recordings}
+    paths = {r.name: r.path for r in dataset.recordings}
     pictures = [
         _image(plot.draw(paths[r.name], r.events, r.reference), f"The events of {r.name}")
         for r in worst[:_PICTURED]

@@ -46,7 +46,7 @@ def default_strategy() -> Any:
 
 class Cluster:
     """The replicas of a strategy. Each takes an equal share of every batch, and together they make
-    the step that one replica would make with all of it.
+    the step that one replica would make with all of it, but for dropout and scene mixing.
 
     Attributes:
         chief: Whether this process is the one that writes.

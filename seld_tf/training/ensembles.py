@@ -40,7 +40,15 @@ def ensemble(folders: Sequence[PathLike], out: PathLike, doa_from: PathLike | No
     ]
     trained_on = provenance([run.card.trained_on for run in runs])
     card = describe(members, runs[0].card.classes, trained_on)
-    with claim(out, KIND, {"ensemble": card.fingerprint}) as output:
+
+    def upgrade(job: Json) -> Json:
+        """A fingerprint covers the configs, which gain fields from release to release."""
+        if not (place(out) / storage.MANIFEST).is_file() or "ensemble" not in job:
+            return job
+        stored = load(out)
+        return {"ensemble": describe(stored.members, card.classes, trained_on).fingerprint}
+
+    with claim(out, KIND, {"ensemble": card.fingerprint}, upgrade=upgrade) as output:
         if not output.finished:
             save(output, Run(card, members))
     return output.folder

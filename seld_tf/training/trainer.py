@@ -2,7 +2,6 @@
 
 import math
 import time
-from contextlib import nullcontext
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -17,7 +16,7 @@ from seld_tf.console import note
 from seld_tf.datasets import Fold, get_fold
 from seld_tf.errors import SeldError
 from seld_tf.models import Member, build_network
-from seld_tf.outputs import Output, claim
+from seld_tf.outputs import Output, claim, visit
 from seld_tf.paths import PathLike, Place
 from seld_tf.pipeline import Pipeline
 from seld_tf.records import Records, explained
@@ -76,9 +75,13 @@ def train(
     def upgrade(job: Json) -> Json:
         return job | {"config": parse_config(job.get("config", {}), out).model_dump(mode="json")}
 
-    owned = partial(claim, upgrade=upgrade) if cluster.chief else lambda *a: nullcontext(Output(*a))
-    with explained(out), watching_workers(), owned(out, runs.KIND, job) as output:
-        cluster.require_alike(storage.digest(job), "expected one command and data on every worker")
+    if cluster.chief:
+        owned = claim(out, runs.KIND, job, upgrade=upgrade)
+    else:
+        owned = visit(out, runs.KIND, job, upgrade)
+    with explained(out), watching_workers(), owned as output:
+        alike = "expected one command, one dataset and one --out folder for every worker"
+        cluster.require_alike(storage.digest([job, output.finished]), alike)
         if output.finished:
             note(f"{out} is already trained.")
             return output.folder
@@ -111,7 +114,6 @@ def _fitted(config: Config, source: Records, origin: Origin | None) -> Config:
 def _provenance(config: Config, source: Records, number: int, fold: Fold) -> Json:
     splits = fold.training_splits(config.train.validation)
     uses = {s: "trained" if s in splits else "validated" for s in fold.training_splits("merged")}
-    drawn = source.shards(uses) if source.drawn else []
     return {
         "dataset": source.dataset,
         "terms": source.terms,
@@ -119,7 +121,7 @@ def _provenance(config: Config, source: Records, number: int, fold: Fold) -> Jso
         "fold": number,
         "splits": splits,
         "labels": {own["labels"]: uses[int(s)] for s, own in source.fingerprints(uses).items()},
-        "recordings": {shard.identity: uses[shard.split] for shard in drawn},
+        "recordings": {mark: uses[s.split] for s in source.shards(uses) for mark in s.marks},
     }
 
 

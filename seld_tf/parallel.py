@@ -1,0 +1,33 @@
+"""Work on every core."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from seld_tf.console import progress
+
+_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+
+
+def in_parallel(
+    work: Callable[[_Item], _Result],
+    items: Sequence[_Item],
+    title: str | None = None,
+    stop: threading.Event | None = None,
+) -> Iterator[_Result]:
+    """The results in order. An error or Ctrl-C drops the items that have not begun.
+
+    Args:
+        title: That of a progress bar, if there is to be one.
+        stop: Is then set, for the items in hand to see.
+    """
+    pool = ThreadPoolExecutor(os.cpu_count())
+    try:
+        done = pool.map(work, items)
+        yield from progress(done, total=len(items), desc=title, unit="file") if title else done
+    finally:
+        if stop:
+            stop.set()
+        pool.shutdown(cancel_futures=True)
