@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from seld_tf.console import progress
 
-_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 def in_parallel(

@@ -9,7 +9,7 @@ from keras import ops
 from seld_tf.arrays import TAU_ARRAY
 from seld_tf.config import Features
 from seld_tf.features.mel import band_edges, filterbank
-from seld_tf.features.steering import steering
+from seld_tf.features.steering import sharpness, steering
 from seld_tf.features.stft import PortableStft, Stft, Tensor
 from seld_tf.geometry import CHANNELS, FOA_XYZ, MIC_PAIRS
 
@@ -17,7 +17,6 @@ register = keras.saving.register_keras_serializable(package="seld_tf")
 
 # Far below the quietest 24-bit audio, yet its square is still a normal float32.
 _TINY = 1e-15
-_SHARPNESS = 10  # averages the directions within about 13° of a broad peak
 
 
 class FeatureLayer(keras.layers.Layer):
@@ -197,7 +196,7 @@ class ArrayField(Spectral):
         plain, whitened = powers[..., :1], powers[..., 1:] + _TINY**2
         steered = ops.matmul(spectra / whitened, beams)
         peak = ops.relu(ops.max(steered, axis=-1, keepdims=True))
-        direction = ops.matmul(ops.softmax(steered * (_SHARPNESS / (peak + 1e-3))), grids)
+        direction = ops.matmul(ops.softmax(steered * (sharpness(array) / (peak + 1e-3))), grids)
         length = peak * (count / (count - 1)) * ops.sqrt(plain) * ops.sqrt(whitened)
         return ops.transpose(ops.concatenate([powers, direction * length], axis=-1), (2, 1, 0))
 

@@ -11,10 +11,10 @@ from functools import lru_cache
 import numpy as np
 
 from seld_tf.arrays import Array, diffuse_covariance
-from seld_tf.geometry import SPEED_OF_SOUND, spread
+from seld_tf.geometry import spread
 
-# A wider array has narrower beams, and needs more directions: so many for TAU's 7 cm, and at most.
-_DIRECTIONS = (96, 400)
+_DIRECTIONS = 96
+_SHARPNESS = 10  # averages the directions within about 13° of a broad peak
 _SELF_NOISE = 0.01  # real microphones differ by about this much in power, so whitening stops there
 
 
@@ -24,6 +24,17 @@ def _flat(matrices: np.ndarray) -> np.ndarray:
     i, j = np.triu_indices(matrices.shape[-1], 1)
     pairs = 2 * matrices[..., j, i]
     return np.concatenate([np.einsum("...ii->...i", matrices).real, pairs.real, pairs.imag], -1)
+
+
+def _width(array: Array) -> float:
+    """Beside TAU's 7 cm. A wider array has narrower beams and more side lobes."""
+    spans = np.linalg.norm(array.positions[:, None] - array.positions, axis=-1)
+    return max(1.0, spans.max() / 0.07)
+
+
+def sharpness(array: Array) -> float:
+    """How much more the best direction weighs than an average one, as a logarithm."""
+    return _SHARPNESS * min(_width(array), 4)
 
 
 @lru_cache(maxsize=4)
@@ -41,17 +52,13 @@ def steering(array: Array, hz: tuple[float, ...]) -> tuple[np.ndarray, np.ndarra
     whiten = np.linalg.inv(diffuse + _SELF_NOISE * diffuse[:, :1, :1] * np.eye(count))
     powers = [np.broadcast_to(np.eye(count), whiten.shape), whiten]
     turns = np.outer(np.arange(len(hz)), [0.7549, 0.5698, 0.618]) * 2 * np.pi
-    spans = np.linalg.norm(array.positions[:, None] - array.positions, axis=-1)
-    directions = int(np.clip(_DIRECTIONS[0] * (spans.max() / 0.07) ** 2, *_DIRECTIONS))
-    grids = spread(directions) @ Rotation.from_euler("zxz", turns).as_matrix()
+    grids = spread(int(_DIRECTIONS * min(_width(array), 2) ** 2))
+    grids = grids @ Rotation.from_euler("zxz", turns).as_matrix()
     waves = np.array(
         [array.response(grid, np.array([f]))[..., 0] for grid, f in zip(grids, hz, strict=True)]
     )
     beams = waves @ whiten
     beams /= np.sqrt(np.sum(beams * waves.conj(), axis=-1, keepdims=True).real)
-    # A pair fades out where its phase changes by several radians from one direction to the next.
-    blur = np.multiply.outer(hz, spans) * (2 * np.pi / SPEED_OF_SOUND) / np.sqrt(directions)
-    fade = np.exp(-(np.maximum(blur - 1.5, 0) ** 2))[:, None]
-    steered = _flat(fade * beams[..., :, None] * beams[..., None, :].conj()).swapaxes(1, 2)
+    steered = _flat(beams[..., :, None] * beams[..., None, :].conj()).swapaxes(1, 2)
     steered -= steered.mean(axis=2, keepdims=True)
     return np.stack([_flat(p) for p in powers], -1) / count, steered / count, array.fold(grids)
