@@ -104,6 +104,8 @@ def read_events(path: PathLike, classes: Sequence[str] | None = None) -> list[Ev
         label = delimited.from_text(row.get("class", ""))
         if not label:
             raise SeldError(f"{where}: expected a class, found an empty cell")
+        if _is_total(label, row, events):
+            continue
         if classes is not None:
             if label.casefold() not in spellings:
                 raise SeldError(f"{where}: unknown class {label!r}; {suggest(label, classes)}")
@@ -111,6 +113,14 @@ def read_events(path: PathLike, classes: Sequence[str] | None = None) -> list[Ev
         events.append(_event(label, {"confidence": "1", **row}, where))
     _check_size(events, path)
     return events
+
+
+def _is_total(label: str, row: dict[str, str], events: list[Event]) -> bool:
+    """Whether this is a spreadsheet's row of sums."""
+    if not events or not re.fullmatch(r"(grand |sub)?totals?:?|sum:?", label.lower()):
+        return False
+    offset = delimited.number(row.get("offset", ""))
+    return offset is None or abs(offset - sum(event.offset for event in events)) < 0.01
 
 
 def _check_size(events: list[Event], path: PathLike) -> None:

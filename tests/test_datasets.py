@@ -175,3 +175,10 @@ def test_real_moving_sources_come_back_frame_for_frame(reference, tmp_path):
             challenge.to_grid(r[:, :4], 2022).tolist() for r in (back, dataset.frames(recording))
         )
         assert sorted(next(rows)) == sorted(next(rows))
+
+
+def test_only_the_order_of_tau_makes_its_classes_that_dataset(data, tmp_path):
+    (tmp_path / "foa_dev").symlink_to(data / "foa_dev")
+    for classes, year in ((editions.TAU_CLASSES, 2019), (sorted(editions.TAU_CLASSES), 2022)):
+        (tmp_path / "classes.txt").write_text("\n".join(classes))
+        assert open_dataset(tmp_path, ["foa"]).year == year

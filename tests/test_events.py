@@ -83,3 +83,9 @@ def test_a_label_stays_text(label, read):
 def test_a_trajectory_crosses_the_seam_behind():
     event = Event("a", 0, 1, 180, 0, trajectory=np.array([[0, 170, 0], [1, -170, 0]]))
     assert abs(event.directions(np.array([0.5]))[0, 0]) == pytest.approx(180)
+
+
+def test_a_row_of_sums_is_no_event_but_a_class_may_be_called_total(tmp_path):
+    rows = "class,onset,offset,azimuth,elevation\ndog,1,2,10,0\ntotal,3,4,20,0\nTotal,4,6,30,0\n"
+    (tmp_path / "a.csv").write_text(rows)
+    assert [event.offset for event in read_events(tmp_path / "a.csv")] == [2, 4]

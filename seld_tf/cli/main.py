@@ -1,5 +1,6 @@
 """Finds the command, parses its flags, and turns a user's mistake into one line."""
 
+import io
 import os
 import sys
 import textwrap
@@ -33,6 +34,8 @@ COMMANDS = (
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         dispatch(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()

@@ -152,7 +152,7 @@ def find_edition(
         return later or fitting[0]
     if later and not labels:
         return later
-    return editions.TAU_2019 if not classes or set(classes) == set(editions.TAU_CLASSES) else None
+    return editions.TAU_2019 if classes in (None, editions.TAU_CLASSES) else None
 
 
 def _challenge_part(

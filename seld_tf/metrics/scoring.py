@@ -61,8 +61,9 @@ def score_folders(
             raise SeldError(f"{path}: expected its labels, {name}.csv, in {labels}; found none")
     used = [references[name] for name in predictions]
     homes = Path(labels), Path(labels).resolve().parent
-    classes = listed_classes(Path(outputs), *homes)  # `evaluate` leaves their order with its files
+    classes = listed_classes(*homes)
     edition = find_edition(labels, references.values(), used, classes, year)
+    classes = listed_classes(Path(outputs)) or classes  # `evaluate` leaves the model's order there
     framed = edition and edition.year > 2019
     classes = classes or (edition.classes if edition and framed else _classes_of(used))
     array = listed_array(*homes)
