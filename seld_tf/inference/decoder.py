@@ -13,8 +13,8 @@ from seld_tf.geometry import to_angles, wrap
 from seld_tf.inference.chunker import Frames
 from seld_tf.inference.sources import Source, Vector, cosine, find_sources
 
-FLOOR = 0.05  # the least activity that counts towards a source
-SURE, SURE_FRAMES = 0.95, 10
+_FLOOR = 0.05  # the least activity that counts towards a source
+_SURE, _SURE_FRAMES = 0.95, 10  # a mean activity, and over how long at least
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ class Decoder:
         merge = thresholds.merge_degrees
         self._near = math.cos(math.radians(merge)) if merge else math.inf
         self._far = math.cos(math.radians(2 * merge)) if merge else -math.inf
-        self._floor = min(FLOOR, thresholds.release) if merge else thresholds.release
+        self._floor = min(_FLOOR, thresholds.release) if merge else thresholds.release
         self._open: list[_Open] = []
         self._updates: list[Update] = []
         self._frame = self._count = 0
@@ -196,8 +196,8 @@ class Decoder:
     def _convinces(self, stretch: _Stretch, votes: float) -> bool:
         """Whether a class has so much activity, or is so sure, that these frames are its own."""
         sure = (
-            stretch.frames >= max(self._limits.shortest, SURE_FRAMES)
-            and votes >= SURE * stretch.frames
+            stretch.frames >= max(self._limits.shortest, _SURE_FRAMES)
+            and votes >= _SURE * stretch.frames
         )
         return sure or votes >= self._limits.settle
 

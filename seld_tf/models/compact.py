@@ -107,7 +107,8 @@ def _trunk(x: Tensor, model: Compact, context: Context) -> Tensor:
 def _pool_over_time(
     x: Tensor, model: Compact, features: Features, context: Context, ahead: bool
 ) -> Tensor:
-    """An exponential window around the frame that the output stands for, three constants long."""
+    """An exponential window, three constants long, around the frame that the output stands for. In
+    a causal model that is the present one, unless it looks `ahead`."""
     step = model.stride * features.hop_seconds
     before = math.ceil(3 * model.pool_seconds / step)
     after = round(ahead * model.lookahead_seconds / step) if model.causal else before

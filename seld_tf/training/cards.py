@@ -8,11 +8,13 @@ import numpy as np
 
 from seld_tf import storage
 from seld_tf.config import Config
+from seld_tf.datasets import get_fold
 from seld_tf.inference import Card
 from seld_tf.inference.chunker import Windowing
 from seld_tf.inference.decoder import Thresholds
 from seld_tf.models import Member
 from seld_tf.models.system import build_stream, formats_of
+from seld_tf.records import Records
 from seld_tf.storage import Json
 
 
@@ -54,6 +56,22 @@ def fingerprint(arrays: Sequence[np.ndarray]) -> str:
     for values in arrays:
         hashed.update(np.asarray(values).tobytes())
     return hashed.hexdigest()[:20]
+
+
+def trained_on(config: Config, source: Records, number: int) -> Json:
+    """What a card says of the data, after training for this fold."""
+    fold = get_fold(number, source.folds)
+    splits = fold.training_splits(config.train.validation)
+    uses = {s: "trained" if s in splits else "validated" for s in fold.training_splits("merged")}
+    return {
+        "dataset": source.dataset,
+        "terms": source.terms,
+        "metric": source.metric.year,
+        "fold": number,
+        "splits": splits,
+        "labels": {own["labels"]: uses[int(s)] for s, own in source.fingerprints(uses).items()},
+        "recordings": {mark: uses[s.split] for s in source.shards(uses) for mark in s.marks},
+    }
 
 
 def provenance(sources: Sequence[Json]) -> Json:

@@ -13,6 +13,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from seld_tf.config import Config
 from seld_tf.errors import SeldError, WorkerLostError
 from seld_tf.pipeline import Pipeline
 
@@ -42,6 +43,14 @@ def default_strategy() -> Any:
             raise SeldError(f"TF_CONFIG: expected a cluster and a task in it ({error})") from None
     many = len(tf.config.list_logical_devices("GPU")) > 1
     return tf.distribute.MirroredStrategy() if many else tf.distribute.get_strategy()
+
+
+def mixed_precision(config: Config) -> bool:
+    """By default, where a GPU has bfloat16 units. It slows a CPU down."""
+    if config.train.mixed_precision is not None:
+        return config.train.mixed_precision
+    details = map(tf.config.experimental.get_device_details, tf.config.get_visible_devices("GPU"))
+    return min((d.get("compute_capability", (0,)) for d in details), default=(0,)) >= (8,)
 
 
 class Cluster:

@@ -13,7 +13,7 @@ import tensorflow as tf
 from seld_tf import paths, stages, storage
 from seld_tf.config import Config, Crnn, parse_config
 from seld_tf.console import note
-from seld_tf.datasets import Fold, get_fold
+from seld_tf.datasets import get_fold
 from seld_tf.errors import SeldError
 from seld_tf.models import Member, build_network
 from seld_tf.outputs import Output, claim, visit
@@ -23,7 +23,7 @@ from seld_tf.records import Records, explained
 from seld_tf.stages import Progress
 from seld_tf.storage import Json
 from seld_tf.training import cards, checkpoint, runs
-from seld_tf.training.cluster import Cluster, watching_workers
+from seld_tf.training.cluster import Cluster, mixed_precision, watching_workers
 from seld_tf.training.finetune import Origin
 from seld_tf.training.monitor import CARRY_ON, Monitor, StageLog
 from seld_tf.training.replay import Replay
@@ -111,28 +111,6 @@ def _fitted(config: Config, source: Records, origin: Origin | None) -> Config:
     )
 
 
-def _provenance(config: Config, source: Records, number: int, fold: Fold) -> Json:
-    splits = fold.training_splits(config.train.validation)
-    uses = {s: "trained" if s in splits else "validated" for s in fold.training_splits("merged")}
-    return {
-        "dataset": source.dataset,
-        "terms": source.terms,
-        "metric": source.metric.year,
-        "fold": number,
-        "splits": splits,
-        "labels": {own["labels"]: uses[int(s)] for s, own in source.fingerprints(uses).items()},
-        "recordings": {mark: uses[s.split] for s in source.shards(uses) for mark in s.marks},
-    }
-
-
-def _mixed_precision(config: Config) -> bool:
-    """By default, where a GPU has bfloat16 units. It slows a CPU down."""
-    if config.train.mixed_precision is not None:
-        return config.train.mixed_precision
-    details = map(tf.config.experimental.get_device_details, tf.config.get_visible_devices("GPU"))
-    return min((d.get("compute_capability", (0,)) for d in details), default=(0,)) >= (8,)
-
-
 class _Trainer:
     def __init__(
         self,
@@ -148,10 +126,10 @@ class _Trainer:
         self._config, self._source, self._output, self._cache = config, source, output, cache
         self._cluster, fold = cluster, get_fold(number, source.folds)
         self._data = source.fingerprints(fold.training_splits("merged"))
-        self._trained_on = _provenance(config, source, number, fold)
+        self._trained_on = cards.trained_on(config, source, number)
         self._pipeline = Pipeline(source, config, self._trained_on["splits"])
         with cluster.strategy.scope():
-            self._network = build_network(config, len(source.classes), _mixed_precision(config))
+            self._network = build_network(config, len(source.classes), mixed_precision(config))
         cluster.prepare(self._network)
         stages.check_blocks(self._network, config)
         self._member = Member(config, self._pipeline.standardize, self._network)
