@@ -91,7 +91,7 @@ def decode(examples: Any, features: Features) -> dict[str, Any]:
 @dataclass(frozen=True)
 class Shard:
     """One recording. `offsets` has the start of each example, then the size of the file.
-    `marks` are the recording's, if it came from a plain folder."""
+    `marks` are `Recording.marks`."""
 
     name: str
     split: int
@@ -133,7 +133,9 @@ class Records:
         with explained(folder):
             manifest = storage.read_manifest(self.folder, KIND)
         stored = parse_features(manifest["job"]["features"], folder)
-        self.features = features = features.for_array(stored.array, folder)
+        if stored.parts == features.parts:
+            features = features.for_array(stored.array, folder)
+        self.features = features
         if not stored.includes(features):
             key = next(key for key, value in features if value != getattr(stored, key))
             expected, found = getattr(features, key), getattr(stored, key)

@@ -13,6 +13,7 @@ from seld_tf.datasets import challenge, editions, open_dataset
 from seld_tf.events import read_events
 from seld_tf.inference.selection import select
 from seld_tf.training import runs
+from tfrecords_builder.simulate import simulate
 
 SETS = [f"--set={s}" for s in (*TINY, "model={filters: [32, 48], dilations: [1]}")]
 ODD = {"alarm": "<b>x</b>", "bird": "=1+1", "hiss": "犬"}
@@ -52,19 +53,30 @@ def test_own_recordings_are_split_trained_on_and_scored(data, trained, tmp_path,
     assert 0.9 < np.corrcoef(*map(np.ravel, kernels))[0, 1] < 1
 
     # The test recordings stay the unseen ones, under any name and beside any new ones.
+    assert cli("train", "--records", records, "--out", tmp_path / "alone", *SETS)[0] == 0
+    alone = runs.load(tmp_path / "alone")
     unseen = {shard["name"] for shard in shards if shard["split"] == 1}
-    assert {r.name for r in select(tuned.card, own, None).recordings} == unseen
+    assert {r.name for r in select(alone.card, own, None).recordings} == unseen
     for path in own.rglob("*.wav"):
         soundfile.write(path, soundfile.read(path)[0] / 2, 48000)
-    assert {r.name for r in select(tuned.card, own, None).recordings} == unseen
+    assert {r.name for r in select(alone.card, own, None).recordings} == unseen
     renamed = lay_out(data, tmp_path / "renamed", "abcdefgh")
-    assert len(select(tuned.card, renamed, None).recordings) == 3
+    assert len(select(alone.card, renamed, None).recordings) == 3
+    assert {r.name for r in select(parent.card, renamed, None).recordings} == set("ab")
+    assert parent.card.trained_on["recordings"].keys() < tuned.card.trained_on["recordings"].keys()
 
-    status, table, _ = cli("evaluate", "--model", run, "--data", own, "--out", tmp_path / "scores")
+    fresh = lay_out(simulate(tmp_path / "new", 1, 20, seed=1), tmp_path / "fresh", "ijkl")
+    status, table, _ = cli(
+        "evaluate", "--model", run, "--data", fresh, "--out", tmp_path / "scores"
+    )
     page = (tmp_path / "scores/report.html").read_text()
     assert status == 0 and "2022 metric, macro" in table and r"\<b\>x\</b\>" in table
     assert "<b>" not in page and all(t in page for t in ("&lt;b&gt;x&lt;/b&gt;", "=1+1", "犬"))
     assert page.count("<h2>") == 6 and "<script" not in page and 'src="http' not in page
+    (fresh / "i.csv").write_text("class,onset,offset,azimuth,elevation,confidence\n犬,1,2,0,0,0.9")
+    assert "predictions" in refused(
+        "evaluate", "--model", run, "--data", fresh, "--out", own / "no"
+    )
     assert "another conv_0" in refused(
         "train",
         "--records",

@@ -91,7 +91,7 @@ def _receipt(output: Output, file: str) -> Place:
 def _verify(dataset: Dataset, features: Features, recording: Recording) -> None:
     dataset.events(recording)
     for path in recording.audio.values():
-        if not audio.read_header(path, features.layout.file_channels).samples:
+        if not dataset.header(path, features.layout.file_channels).samples:
             raise SeldError(f"{path}: expected audio, found no samples")
 
 
@@ -161,7 +161,5 @@ def _write_shards(
                 sums[key] = sums.get(key, 0) + saved[part]
             sizes = int(saved["frames"]), recording.labels is not None, saved["offsets"].tolist()
         where = recording.name, recording.split, file_of(recording)
-        shards.append(
-            records.Shard(*where, *sizes, recording.marks if writer.dataset.plain else ())
-        )
+        shards.append(records.Shard(*where, *sizes, recording.marks))
     return shards

@@ -110,7 +110,7 @@ def _inspect(
     except SeldError as error:
         found.faults.append(str(error))
     try:
-        found.header = header = audio.read_header(path, wanted.channels)
+        found.header = header = dataset.header(path, wanted.channels)
         found.faults += _channel_faults(path, replace(wanted, rate=header.rate))
         if not found.faults:
             found.stretches = direction.stretches(dataset, recording)

@@ -76,6 +76,14 @@ class Direction:
         ).get_concrete_function(spec)
         self._size = spec.shape[1]
 
+    @property
+    def _assumed(self) -> str:
+        if self._format == "foa":
+            return "is it FOA, in the order W, Y, Z, X?"
+        if self._array:
+            return "are the positions in array.yaml right, and in channel order?"
+        return "with no array.yaml, the microphones are taken to be TAU's tetrahedron"
+
     def stretches(self, dataset: Dataset, recording: Recording) -> list[Stretch]:
         path, events = recording.audio[self._format], dataset.events(recording) or []
         found = _alone(events, audio.read_header(path, self._layout.channels).seconds)
@@ -124,9 +132,7 @@ class Direction:
         error = self.median_error(every)
         cause = self._cause(every, 0.7)
         if cause or (error > _HOPELESS and len(every) >= 12):
-            cause = (
-                cause or "no simple cause fits; check the channel order and the array's geometry"
-            )
+            cause = cause or f"no simple cause fits; {self._assumed}"
             return [_message(every[0].path.parent, error, cause)]
         # A wrong guess is likelier with the few stretches of one recording, so it takes more.
         suspects = [own for own in recordings if len(own) >= 4 and self.median_error(own) > 35]

@@ -24,7 +24,7 @@ class ShardWriter:
     """Holds the traced front end. Threads may share one."""
 
     def __init__(self, features: Features, dataset: Dataset, check_format: bool) -> None:
-        self.features, self.dataset, self._check_format = features, dataset, check_format
+        self.features, self._dataset, self._check_format = features, dataset, check_format
         margin = math.ceil(max(features.fft, features.gcc_window) / 2 / features.hop)
         frames = features.frames(_WINDOW_SECONDS) + 2 * margin
         self._windowing = Windowing(features.hop, frames, margin, margin, edge=features.edge)
@@ -41,7 +41,7 @@ class ShardWriter:
     def write(self, recording: Recording, path: Place, stop: threading.Event) -> dict[str, Any]:
         """Returns `frames`, `offsets`, and each part's sum and sum of squares over frames."""
         features, size = self.features, records.chunk_frames(self.features)
-        events = self.dataset.events(recording) or []
+        events = self._dataset.events(recording) or []
         first_chunks = [int(event.onset / features.hop_seconds) // size for event in events]
         last_chunks = [int(event.offset / features.hop_seconds) // size for event in events]
         spans = np.array([first_chunks, last_chunks])
@@ -62,7 +62,7 @@ class ShardWriter:
                 touching = np.flatnonzero(((spans[0] <= index) | last) & (index <= spans[1]))
                 own = {int(number): events[number] for number in touching}
                 example = records.encode(
-                    stored, frames, own, self.dataset.classes, features.hop_seconds
+                    stored, frames, own, self._dataset.classes, features.hop_seconds
                 )
                 writer.write(example)
                 offsets.append(offsets[-1] + len(example) + records.FRAMING_BYTES)

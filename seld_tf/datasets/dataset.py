@@ -8,10 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from seld_tf import audio
 from seld_tf.arrays import Array
 from seld_tf.datasets import challenge, frame_files
 from seld_tf.datasets.editions import Edition
 from seld_tf.datasets.folds import Folds
+from seld_tf.errors import SeldError
 from seld_tf.events import Event, read_events
 from seld_tf.storage import digest
 
@@ -95,6 +97,16 @@ class Dataset:
 
     def only(self, splits: Collection[int]) -> "Dataset":
         return replace(self, recordings=tuple(r for r in self.recordings if r.split in splits))
+
+    def header(self, path: Path, channels: int) -> audio.Header:
+        """Of an audio file that must have so many channels."""
+        header = audio.read_header(path, None)
+        if header.channels != channels:
+            hint = "; describe microphones of your own in array.yaml" * (
+                self.plain and not self.array
+            )
+            raise SeldError(f"{path}: expected {channels} channels, found {header.channels}{hint}")
+        return header
 
     def frames(self, recording: Recording) -> np.ndarray | None:
         """The rows of the label file, if it lists frames."""

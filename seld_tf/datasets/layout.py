@@ -102,7 +102,14 @@ def open_dataset(
         recordings = stated or splits.drawn(found, seed)
         table, wanted = FOUR_FOLDS, f"{formats[0]}/" if named_formats(root) else "it"
     if not recordings:
-        raise SeldError(f"{root}: expected audio files in {wanted}, found none")
+        others = [name.upper() for name in named_formats(root) if name not in formats]
+        hint = f"; the data is {others[0]}, and the config or model is not" if others else ""
+        raise SeldError(f"{root}: expected audio files in {wanted}, found none{hint}")
+    if "mic" not in formats and (root / ARRAY_FILE).is_file() and not named_formats(root):
+        raise SeldError(
+            f"{root}: expected FOA audio, found an {ARRAY_FILE}; an array needs a config or model "
+            "such as compact_mic"
+        )
     if edition in (None, editions.STARSS):
         table = folds.within(table, {recording.split for recording in recordings})
     labels = (recording.labels for recording in recordings if recording.labels)

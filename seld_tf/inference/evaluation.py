@@ -10,6 +10,7 @@ from seld_tf.arrays import Array
 from seld_tf.console import progress
 from seld_tf.datasets import Dataset, challenge
 from seld_tf.datasets.layout import CLASSES_FILE
+from seld_tf.errors import SeldError
 from seld_tf.events import Event, folded
 from seld_tf.inference.model import Model
 from seld_tf.metrics import AnyCounts, Metric, summary
@@ -74,6 +75,12 @@ def run_dataset(
     card = model.card
     judge = Judge(dataset.classes, metric or metrics.choose_metric(dataset.edition), card.array)
     references = [dataset.events(recording) for recording in dataset.recordings]
+    for recording, reference in zip(dataset.recordings, references, strict=True):
+        if any(event.confidence < 1 for event in reference or ()):
+            raise SeldError(
+                f"{recording.labels}: expected labels, found a model's predictions; if they have "
+                "been checked, remove their confidence column"
+            )
     channels = card.layout.file_channels
     headers = [audio.read_header(r.path, channels) for r in dataset.recordings]
     jobs = list(zip(dataset.recordings, references, headers, strict=True))

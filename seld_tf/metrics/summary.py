@@ -49,7 +49,10 @@ def summarise(counts: Mapping[str, AnyCounts], classes: Sequence[str] = ()) -> J
             "average": "macro" if whole.metric.macro else "micro",
         }
         summary["classes"] = {
-            name: {**scores, "intervals": _intervals(scores, [each[index] for each in partial])}
+            name: {
+                **scores,
+                "intervals": _class_intervals(scores, [each[index] for each in partial]),
+            }
             for index, (name, scores) in enumerate(zip(classes, whole.by_class(), strict=False))
         }
     return summary
@@ -62,6 +65,12 @@ def jackknife(counts: Sequence[AnyCounts]) -> Intervals:
         return {}
     whole = total(counts)
     return _intervals(whole.scores(), [(whole - part).scores() for part in counts])
+
+
+def _class_intervals(scores: Scores, partial: Sequence[Scores]) -> Intervals:
+    """None for a class in under three recordings, as leaving one out then tells nothing."""
+    heard = sum(each["references"] != scores["references"] for each in partial)
+    return _intervals(scores, partial) if heard >= 3 else {}
 
 
 def _intervals(scores: Scores, partial: Sequence[Scores]) -> Intervals:

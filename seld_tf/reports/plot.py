@@ -76,6 +76,7 @@ def draw(
         4, sharex=True, height_ratios=heights
     )
     _draw_spectrogram(spectrogram, path)
+    ambiguous = next((event.ambiguous for event in events if event.ambiguous), "")
     palette = colormaps["tab10" if len(names) <= 10 else "tab20"]
     for group, style in ((reference or (), _REFERENCE), (events, _PREDICTED)):
         for event in group:
@@ -87,7 +88,7 @@ def draw(
             for axes, values in (
                 (timeline, row + 0 * times),
                 (azimuth, around),
-                (elevation, angles[1]),
+                (elevation, np.abs(angles[1]) if "up-down" in ambiguous else angles[1]),
             ):
                 axes.plot(times, values, color=color, **style)
     labels = [_as_text(name, any_font) for name in names]
@@ -95,8 +96,8 @@ def draw(
     for tick, (_, settings) in zip(timeline.get_yticklabels(), labels, strict=True):
         tick.set(**settings)
     timeline.set_ylim(max(len(names), 1) - 0.4, -0.6)
-    if ambiguous := next((event.ambiguous for event in events if event.ambiguous), None):
-        azimuth.set_title(
+    if ambiguous:
+        (elevation if ambiguous == "up-down" else azimuth).set_title(
             f"The array cannot tell {ambiguous}", loc="left", size=9, parse_math=False
         )
     azimuth.set(ylabel="azimuth (°)", ylim=(-195, 195), yticks=range(-180, 181, 90))
