@@ -30,4 +30,10 @@ stages:
     weight_decay: 0.1
     decay: {kind: linear, warmup: 0.03}
 inference: {window_seconds: 13, margin_before_seconds: 2, margin_after_seconds: 1}
-decode: {threshold: 0.8, release: 0.5, gap_seconds: 0.1, shortest_seconds: 0.1, merge_degrees: 20}
+decode:
+  threshold: 0.6
+  release: 0.5
+  gap_seconds: 0.1
+  shortest_seconds: 0.1
+  merge_degrees: 16
+  settle_seconds: 1

@@ -62,7 +62,10 @@ def test_own_recordings_are_split_trained_on_and_scored(data, trained, tmp_path,
     assert {r.name for r in select(alone.card, own, None).recordings} == unseen
     renamed = lay_out(data, tmp_path / "renamed", "abcdefgh")
     assert len(select(alone.card, renamed, None).recordings) == 3
-    assert {r.name for r in select(parent.card, renamed, None).recordings} == set("ab")
+    flat = shutil.copytree(data / "foa_dev", tmp_path / "flat")
+    for number, path in enumerate(sorted(flat.iterdir())):
+        path.rename(flat / f"{number}.wav")
+    assert {r.name for r in select(parent.card, flat, None).recordings} == {"0", "1"}
     assert parent.card.trained_on["recordings"].keys() < tuned.card.trained_on["recordings"].keys()
 
     fresh = lay_out(simulate(tmp_path / "new", 1, 20, seed=1), tmp_path / "fresh", "ijkl")

@@ -119,7 +119,7 @@ def test_an_unsure_model_gives_one_event_with_the_class_of_most_activity():
     assert labels[0] == "a" and labels[-1] == "b"
 
 
-@pytest.mark.parametrize(("activity", "azimuths"), [(0.75, [10, 50]), (0.9, [10, 10])])
+@pytest.mark.parametrize(("activity", "azimuths"), [(0.75, [10, 50]), (0.96, [10, 10])])
 def test_two_directions_or_two_sure_classes_stay_two_events(activity, azimuths):
     found = events([frames([[activity, activity]] * 5, np.array(azimuths))], TRACKED)
     assert sorted((e.label, round(e.azimuth)) for e in found) == list(

@@ -11,7 +11,7 @@ from seld_tf.inference.chunker import Frames
 
 Vector = tuple[float, float, float]
 
-_TWO_SOUNDS = 1.5  # classes from one direction whose activities add up to this are both there
+_TWO_SOUNDS = 1.9  # classes from one direction whose activities add up to this are both there
 
 
 @dataclass(slots=True)
