@@ -1,5 +1,7 @@
 """Every preset, tiny: build, all stages, save, load, both exports, and agreement with Keras."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 import soundfile
@@ -40,6 +42,11 @@ def check_exports(folder, data, out):
         assert_same_frames(model.frames(waveform, rate), expected)
 
 
+@cache
+def graph(name):
+    return tiny_config(name).model_dump(include={"features", "model"})
+
+
 @pytest.mark.parametrize("name", preset_names())
 def test_preset(name, train_tiny, data, tmp_path):
     folder = train_tiny(name)
@@ -47,7 +54,11 @@ def test_preset(name, train_tiny, data, tmp_path):
     assert {key: stage["steps"] for key, stage in stages.items()} == dict.fromkeys(
         tiny_config(name).stages, 2
     )
-    check_exports(folder, data, tmp_path / "export")
+    # Presets that differ only in how they train export the same graph, so the first stands for all.
+    if name == next(other for other in preset_names() if graph(other) == graph(name)):
+        check_exports(folder, data, tmp_path / "export")
+    else:
+        assert runs.load(folder).card.name == name
 
 
 def test_an_ensemble_of_different_features_and_formats(train_tiny, data, tmp_path, cli, refused):

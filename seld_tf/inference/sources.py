@@ -1,16 +1,19 @@
 """Finds the sources in a frame. A model that is unsure what it hears shares one source's activity
 among several classes, which all point the same way."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 
-from seld_tf.geometry import to_vectors
+from seld_tf.geometry import cartesian
 from seld_tf.inference.chunker import Frames
 
 Vector = tuple[float, float, float]
 
+_FLOATS = SimpleNamespace(cos=math.cos, sin=math.sin, stack=lambda parts, axis: tuple(parts))
 _TWO_SOUNDS = 1.9  # classes from one direction whose activities add up to this are both there
 
 
@@ -35,15 +38,15 @@ def find_sources(frames: Frames, floor: float, near: float) -> Iterator[tuple[in
     Args:
         near: Classes are one source if the cosine between their directions is above this.
     """
-    rows, labels = np.nonzero(frames["activity"] > floor)
-    if not len(rows):
+    # Plain Python, as a live stream has only a few values at a time and NumPy is slow to start.
+    where = np.nonzero(frames["activity"] > floor)
+    if not len(where[0]):
         return
-    levels = frames["activity"][rows, labels]
-    vectors = to_vectors(*(frames[k][rows, labels].astype(float) for k in ("azimuth", "elevation")))
-    order = np.lexsort((-levels, rows))
-    current, sources = int(rows[0]), list[Source]()
-    columns = (column[order].tolist() for column in (rows, labels, levels, vectors))
-    for row, label, level, vector in zip(*columns, strict=True):
+    columns = (*where, *(frames[key][where] for key in ("activity", "azimuth", "elevation")))
+    entries = sorted(zip(*(c.tolist() for c in columns), strict=True), key=lambda e: (e[0], -e[2]))
+    current, sources = entries[0][0], list[Source]()
+    for row, label, level, azimuth, elevation in entries:
+        vector = cartesian(math.radians(azimuth), math.radians(elevation), _FLOATS)
         if row != current:
             yield current, sources
             current, sources = row, []
