@@ -66,7 +66,7 @@ class Output:
 
 
 @contextmanager
-def _locked(output: Output, name: str) -> Iterator[None]:
+def _locked(output: Output, name: str, wait: float = 0.2) -> Iterator[None]:
     """An object store has no locks, so for a URL this keeps out only this machine's processes."""
     from filelock import FileLock, Timeout
 
@@ -74,7 +74,7 @@ def _locked(output: Output, name: str) -> Iterator[None]:
     if not isinstance(path, Path):
         path = Path(tempfile.gettempdir()) / f"seld-tf-{storage.digest(str(path))}.{_LOCK}"
     try:
-        lock = FileLock(path, timeout=0.2).acquire()
+        lock = FileLock(path, timeout=wait).acquire()
     except Timeout:
         raise SeldError(f"{output.folder}: another seld-tf process is writing there") from None
     with lock:
@@ -102,7 +102,8 @@ def claim(
     output.scratch.mkdir(parents=True, exist_ok=True)
     with ExitStack() as locks:
         with ExitStack() as brief:
-            (brief if part else locks).enter_context(_locked(output, _LOCK))
+            # Parts hold the main lock only while they sign in, and may all start at once.
+            (brief if part else locks).enter_context(_locked(output, _LOCK, 3 if part else 0.2))
             output.check_owner()
             parts = {path.name.removesuffix(JOB) for path in output.markers(JOB)} - {""}
             for name in [part] if part else parts:
