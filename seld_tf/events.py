@@ -85,7 +85,8 @@ def read_events(path: PathLike, classes: Sequence[str] | None = None) -> list[Ev
     lines = delimited.read_lines(Path(path))
     start, separator, header = _find_header(lines, path)
     spellings = {name.casefold(): name for name in classes or ()} | {n: n for n in classes or ()}
-    events, recordings = [], set()
+    events: list[Event] = []
+    recordings = set()
     for index, line in enumerate(lines[start + 1 :], start + 2):
         cells = delimited.split(line, separator)
         if (

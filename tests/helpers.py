@@ -31,7 +31,10 @@ def angle(a, b):
 def assert_same_frames(found, expected, tolerance=1e-4):
     np.testing.assert_allclose(found["activity"], expected["activity"], atol=tolerance, rtol=0)
     vectors = [to_vectors(f["azimuth"], f["elevation"]) for f in (found, expected)]
-    np.testing.assert_allclose(*vectors, atol=tolerance, rtol=0)
+    # A silent class's direction is that of a sum that nearly cancels, so rounding shows more.
+    heard = expected["activity"] > 0.05
+    np.testing.assert_allclose(*(v[heard] for v in vectors), atol=tolerance, rtol=0)
+    np.testing.assert_allclose(*vectors, atol=10 * tolerance, rtol=0)
 
 
 def assert_same_events(found, expected):

@@ -20,9 +20,8 @@ def select(card: Card, data: PathLike, fold: int | None, split: str = "test") ->
         chosen = tuple(r for r in dataset.recordings if _use(card, r) == wanted)
         if not chosen:
             raise SeldError(f"{data}: expected {split} recordings not trained on, found none")
-        note(
-            f"Scoring {len(chosen)} of {len(dataset.recordings)} recordings: those not trained on."
-        )
+        if left_out := len(dataset.recordings) - len(chosen):
+            note(f"Scoring {len(chosen)} {split} recordings, and leaving out {left_out}.")
         return replace(dataset, recordings=chosen)
     number = getattr(get_fold(own if fold is None else fold, dataset.folds), split)
     dataset = dataset.only([number])
