@@ -17,7 +17,7 @@ _ENDLESS = 2**31 - 1
 
 
 class DivergedError(SeldError):
-    """The loss is no longer a number."""
+    """The loss or a weight is not finite."""
 
 
 @dataclass

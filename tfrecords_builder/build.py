@@ -16,7 +16,7 @@ from seld_tf.outputs import Output, claim
 from seld_tf.parallel import in_parallel
 from seld_tf.paths import PathLike, Place
 from seld_tf.storage import Json
-from tfrecords_builder.directions import Direction
+from tfrecords_builder.directions import Direction, Stretch
 from tfrecords_builder.shards import ShardWriter
 
 
@@ -95,12 +95,20 @@ def _verify(dataset: Dataset, features: Features, recording: Recording) -> None:
             raise SeldError(f"{path}: expected audio, found no samples")
 
 
+def _stretches(
+    dataset: Dataset, format_: str, direction: Direction, recording: Recording
+) -> list[Stretch]:
+    path = recording.audio[format_]
+    seconds = audio.read_header(path, None).seconds
+    return direction.stretches(path, seconds, dataset.events(recording) or [])
+
+
 def _check_directions(
     dataset: Dataset, recordings: Sequence[Recording], features: Features, check_format: bool
 ) -> None:
     for format_ in features.formats:
         direction = Direction(format_, features.array)
-        found = in_parallel(partial(direction.stretches, dataset), recordings)
+        found = in_parallel(partial(_stretches, dataset, format_, direction), recordings)
         if faults := direction.faults(list(found)):
             # The wrong format spoils directions too, and is then the better explanation.
             for _ in audio.blocks(recordings[0].audio, features.layout, None, check_format):

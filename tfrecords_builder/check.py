@@ -113,11 +113,11 @@ def _inspect(
         found.header = header = dataset.header(path, wanted.channels)
         found.faults += _channel_faults(path, replace(wanted, rate=header.rate))
         if not found.faults:
-            found.stretches = direction.stretches(dataset, recording)
+            found.stretches = direction.stretches(path, header.seconds, found.events)
     except SeldError as error:
         found.faults.append(str(error))
         return found
-    # TAU 2019 labels a recording's last event to its end, even where the audio stops before.
+    # A copy of TAU 2019 may be cut at 60 s, as its baseline and its metric cut it.
     cut = dataset.year == 2019 and header.seconds >= 60
     last = max((event.onset if cut else event.offset for event in found.events), default=0)
     if last > header.seconds + _SLACK_SECONDS:
@@ -160,11 +160,12 @@ def _mixed_rates(
     recordings: Sequence[Recording], format_: Format, found: list[_Findings]
 ) -> list[str]:
     rates = Counter(own.header.rate for own in found if own.header)
+    usual = max(rates, key=rates.__getitem__, default=None)
     return [
         f"{recording.audio[format_]}: expected the sample rate of the others, "
-        f"{rates.most_common(1)[0][0]} Hz, found {own.header.rate} Hz"
+        f"{usual} Hz, found {own.header.rate} Hz"
         for recording, own in zip(recordings, found, strict=True)
-        if own.header and own.header.rate != rates.most_common(1)[0][0]
+        if own.header and own.header.rate != usual
     ]
 
 

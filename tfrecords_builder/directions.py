@@ -11,7 +11,6 @@ import tensorflow as tf
 from seld_tf import audio
 from seld_tf.arrays import Array
 from seld_tf.config import load_config
-from seld_tf.datasets import Dataset, Recording
 from seld_tf.events import Event
 from seld_tf.features import FrontEnd
 from seld_tf.geometry import Format, from_fuma, separation, to_vectors
@@ -84,9 +83,9 @@ class Direction:
             return "are the positions in array.yaml right, and in channel order?"
         return "with no array.yaml, the microphones are taken to be TAU's tetrahedron"
 
-    def stretches(self, dataset: Dataset, recording: Recording) -> list[Stretch]:
-        path, events = recording.audio[self._format], dataset.events(recording) or []
-        found = _alone(events, audio.read_header(path, self._layout.channels).seconds)
+    def stretches(self, path: Path, seconds: float, events: Sequence[Event]) -> list[Stretch]:
+        """Of a file this long that has these labels."""
+        found = _alone(events, seconds)
         if not found:
             return []
         measured = self._measure(np.stack([self._read(path, start) for start, _ in found]))

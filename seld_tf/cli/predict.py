@@ -92,8 +92,9 @@ def _audio_files(path: Path) -> list[Path]:
 def _with_twins(paths: list[Path], mic: Path, formats: int) -> list[dict[str, Path]]:
     if formats < 2:
         raise SeldError("--mic: expected a model that needs both formats, found one that needs one")
-    twins = {path.stem: path for path in _audio_files(mic)}
-    if len(twins) < len(_audio_files(mic)):
+    files = _audio_files(mic)
+    twins = {path.stem: path for path in files}
+    if len(twins) < len(files):
         raise SeldError(f"{mic}: expected files with different names, found a repeated one")
     if len(paths) == 1 and mic.is_file():
         twins = {paths[0].stem: mic}

@@ -66,7 +66,7 @@ class Dataset:
     Attributes:
         edition: Which of the challenge's datasets it is, if any.
         array: Its microphones, unless they are FOA or TAU's.
-        plain: Whether it is a plain folder, whose names say little about a recording.
+        plain: Whether it is a plain folder, and not in the challenge's layout.
         drawn: Whether its splits were drawn at random, for want of given ones.
     """
 

@@ -90,7 +90,9 @@ def open_dataset(
     edition, drawn = None, False
     if not plain:
         parts = {part: _challenge_part(root, folders, part, formats, report) for part in _PARTS}
-        edition = _edition(root, parts["dev"] or parts["eval"], classes)
+        telling = parts["dev"] or parts["eval"]
+        listed = [recording.labels for recording in telling if recording.labels]
+        edition = find_edition(root, [recording.path for recording in telling], listed, classes)
         table = edition.folds if edition else FOUR_FOLDS
         recordings = [splits.by_name(recording, table) for recording in parts["dev"]] + parts[
             "eval"
@@ -128,13 +130,6 @@ def unpaired_labels(root: PathLike, dataset: Dataset) -> list[Path]:
     root, used = Path(root), {recording.labels for recording in dataset.recordings}
     homes = [path for name, path in _folders(root).items() if name.startswith("metadata_")]
     return [path for home in homes or [root] for path in walk(home, {".csv"}) if path not in used]
-
-
-def _edition(
-    root: Path, recordings: list[Recording], classes: tuple[str, ...] | None
-) -> Edition | None:
-    labels = [recording.labels for recording in recordings if recording.labels]
-    return find_edition(root, [recording.path for recording in recordings], labels, classes)
 
 
 def find_edition(

@@ -42,10 +42,8 @@ def select(card: Card, data: PathLike, fold: int | None, split: str = "test") ->
 
 def _use(card: Card, recording: Recording) -> str | None:
     """Whether the model was `trained` or `validated` on it; the first, if both."""
-    met = card.trained_on.get("recordings")
-    return (
-        min((met[mark] for mark in recording.marks if mark in met), default=None) if met else None
-    )
+    met = card.trained_on.get("recordings", {})
+    return min((met[mark] for mark in recording.marks if mark in met), default=None)
 
 
 def _for_model(card: Card, dataset: Dataset, data: PathLike) -> Dataset:
