@@ -171,4 +171,4 @@ def _noise(config: Config, features: Features) -> Any:
     rng, samples = np.random.default_rng(0), (4 * config.window_frames + 2) * features.hop
     response = response_of(features.formats[0], features.array)
     noise = diffuse(response, features.sample_rate, lambda n: rng.normal(size=(n, samples)))
-    return FrontEnd(features)(noise[None].astype(np.float32))["soundfield"][0, 1:-1]
+    return FrontEnd(features, margin=1)(noise[None].astype(np.float32))["soundfield"][0]

@@ -107,6 +107,14 @@ def test_digital_silence(portable):
     np.testing.assert_allclose(parts["gcc"][0, 3, :, 0], np.arange(97) == 48, atol=1e-5)
 
 
+@both_transforms
+@pytest.mark.parametrize("margin", [1, 2, 4, 5])
+def test_a_margin_leaves_out_frames_and_changes_no_other(portable, margin):
+    whole = FrontEnd(TWO_STAGE, portable)(NOISE[None])
+    for part, inner in FrontEnd(TWO_STAGE, portable, margin)(NOISE[None]).items():
+        np.testing.assert_allclose(inner, whole[part][:, margin:-margin], atol=1e-4)
+
+
 def test_each_part_takes_its_own_format_and_batches_stay_apart():
     features = load_config("reassembly").features
     foa, mic = plane_wave(30, 10, len(NOISE)), NOISE

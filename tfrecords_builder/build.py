@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import partial
 
 import numpy as np
@@ -12,12 +12,22 @@ from seld_tf.config import Config, Features
 from seld_tf.console import note
 from seld_tf.datasets import Dataset, Recording, folds
 from seld_tf.errors import SeldError
+from seld_tf.events import Event
 from seld_tf.outputs import Output, claim
 from seld_tf.parallel import in_parallel
 from seld_tf.paths import PathLike, Place
 from seld_tf.storage import Json
 from tfrecords_builder.directions import Direction, Stretch
 from tfrecords_builder.shards import ShardWriter
+
+
+@dataclass(frozen=True)
+class _Source:
+    """A recording with its labels, and the length of each format."""
+
+    recording: Recording
+    events: list[Event]
+    seconds: dict[str, float]
 
 
 def build(
@@ -42,22 +52,24 @@ def build(
     if not dataset.classes:
         raise SeldError(f"{dataset.name}: expected CSV files that label some events, found none")
     mine = dataset.recordings[part[0] :: part[1]] if part else dataset.recordings
-    list(in_parallel(partial(_verify, dataset, features), mine))
+    sources = [_read(dataset, features, recording) for recording in mine]
     job = {"features": features.model_dump(mode="json"), "classes": dataset.classes}
     share = "{}of{}.".format(*part) if part else ""
     with records.explained(out), claim(out, records.KIND, job, share) as output:
         fingerprints = dataset.fingerprints()
         built, sums = _built(output, fingerprints)
-        new = [r for r in mine if str(r.split) not in built["fingerprints"]]
+        new = [s for s in sources if str(s.recording.split) not in built["fingerprints"]]
         if not new:
             note(f"{out} is already built.")
             return output.folder
-        if check_directions:
-            _check_directions(dataset, new, features, check_format)
-        shards = _write_shards(ShardWriter(features, dataset, check_format), new, output, sums)
+        if missing := [source for source in new if not _is_written(output, source.recording)]:
+            if check_directions:  # on all, so that a resumed build is judged as a whole one is
+                _check_directions(new, features, check_format)
+            _write_shards(ShardWriter(features, dataset.classes, check_format), missing, output)
         if part:
             note("When every part is done, join them by the same command without the shard flags.")
             return output.folder
+        shards = [_collect(output, source.recording, features, sums) for source in new]
         storage.write_arrays(output.folder / records.STATISTICS, sums)
         listed = built["shards"] + [asdict(shard) for shard in shards]
         _drop_strays(output, {entry["file"] for entry in listed})
@@ -84,34 +96,35 @@ def _drop_strays(output: Output, files: set[str]) -> None:
             path.unlink()
 
 
+def _file(recording: Recording) -> str:
+    return f"split{recording.split}/{recording.name}.tfrecord"
+
+
 def _receipt(output: Output, file: str) -> Place:
     return output.scratch / f"{storage.digest(file)}.npz"
 
 
-def _verify(dataset: Dataset, features: Features, recording: Recording) -> None:
-    dataset.events(recording)
-    for path in recording.audio.values():
-        if not dataset.header(path, features.layout.file_channels).samples:
+def _read(dataset: Dataset, features: Features, recording: Recording) -> _Source:
+    events, seconds = dataset.events(recording) or [], {}
+    for format_, path in recording.audio.items():
+        seconds[format_] = dataset.header(path, features.layout.file_channels).seconds
+        if not seconds[format_]:
             raise SeldError(f"{path}: expected audio, found no samples")
+    return _Source(recording, events, seconds)
 
 
-def _stretches(
-    dataset: Dataset, format_: str, direction: Direction, recording: Recording
-) -> list[Stretch]:
-    path = recording.audio[format_]
-    seconds = audio.read_header(path, None).seconds
-    return direction.stretches(path, seconds, dataset.events(recording) or [])
+def _stretches(format_: str, direction: Direction, source: _Source) -> list[Stretch]:
+    path = source.recording.audio[format_]
+    return direction.stretches(path, source.seconds[format_], source.events)
 
 
-def _check_directions(
-    dataset: Dataset, recordings: Sequence[Recording], features: Features, check_format: bool
-) -> None:
+def _check_directions(sources: Sequence[_Source], features: Features, check_format: bool) -> None:
     for format_ in features.formats:
         direction = Direction(format_, features.array)
-        found = in_parallel(partial(_stretches, dataset, format_, direction), recordings)
+        found = in_parallel(partial(_stretches, format_, direction), sources)
         if faults := direction.faults(list(found)):
             # The wrong format spoils directions too, and is then the better explanation.
-            for _ in audio.blocks(recordings[0].audio, features.layout, None, check_format):
+            for _ in audio.blocks(sources[0].recording.audio, features.layout, None, check_format):
                 pass
             raise SeldError(f"{faults[0]} (--nocheck_directions overrules this)")
 
@@ -131,43 +144,41 @@ def _built(output: Output, fingerprints: Json) -> tuple[Json, dict[str, np.ndarr
         return built, {k: saved[k] for k in saved if k.split("/")[0] in built["fingerprints"]}
 
 
-def _write_shards(
-    writer: ShardWriter,
-    recordings: Sequence[Recording],
-    output: Output,
-    sums: dict[str, np.ndarray],
-) -> list[records.Shard]:
-    """Writes the shards that have no receipt yet, and adds every shard's statistics to `sums`."""
+def _is_written(output: Output, recording: Recording) -> bool:
+    """Whether a receipt vouches for a whole shard of this very recording."""
+    path, receipt = output.folder / _file(recording), _receipt(output, _file(recording))
+    if not (receipt.is_file() and path.is_file()):
+        return False
+    try:
+        with storage.open_arrays(receipt) as saved:
+            same = saved["source"] == storage.digest(recording.fingerprint())
+            return same and saved["offsets"][-1] == paths.size(path)
+    except SeldError:
+        return False  # a power cut spoilt it
+
+
+def _write_shards(writer: ShardWriter, sources: Sequence[_Source], output: Output) -> None:
     stop = threading.Event()
 
-    def file_of(recording: Recording) -> str:
-        return f"split{recording.split}/{recording.name}.tfrecord"
-
-    def write(recording: Recording) -> Place:
-        path, source = output.folder / file_of(recording), storage.digest(recording.fingerprint())
-        receipt = _receipt(output, file_of(recording))
-        if receipt.is_file() and path.is_file():
-            try:
-                with storage.open_arrays(receipt) as saved:
-                    if saved["source"] == source and saved["offsets"][-1] == paths.size(path):
-                        return receipt
-            except SeldError:
-                pass  # a power cut spoilt it, so the shard is made again
+    def write(source: _Source) -> None:
+        file, digest = _file(source.recording), storage.digest(source.recording.fingerprint())
+        path, receipt = output.folder / file, _receipt(output, file)
         receipt.unlink(missing_ok=True)
         path.parent.mkdir(exist_ok=True)
         with storage.replacing(path) as temporary:
-            written = writer.write(recording, temporary, stop)
-        storage.write_arrays(receipt, written | {"source": source}, durable=False)
-        return receipt
+            written = writer.write(source.recording, source.events, temporary, stop)
+        storage.write_arrays(receipt, written | {"source": digest}, durable=False)
 
-    shards = []
-    done = in_parallel(write, recordings, "build", stop)
-    for recording, receipt in zip(recordings, done, strict=True):
-        with storage.open_arrays(receipt) as saved:
-            for part in writer.features.shapes:
-                key = f"{recording.split}/{part}"
-                sums[key] = sums.get(key, 0) + saved[part]
-            sizes = int(saved["frames"]), recording.labels is not None, saved["offsets"].tolist()
-        where = recording.name, recording.split, file_of(recording)
-        shards.append(records.Shard(*where, *sizes, recording.marks))
-    return shards
+    list(in_parallel(write, sources, "build", stop))
+
+
+def _collect(
+    output: Output, recording: Recording, features: Features, sums: dict[str, np.ndarray]
+) -> records.Shard:
+    """The manifest's entry for a written shard. Adds its statistics to `sums`."""
+    with storage.open_arrays(_receipt(output, _file(recording))) as saved:
+        for part in features.shapes:
+            key = f"{recording.split}/{part}"
+            sums[key] = sums.get(key, 0) + saved[part]
+        sizes = int(saved["frames"]), recording.labels is not None, saved["offsets"].tolist()
+    return records.Shard(recording.name, recording.split, _file(recording), *sizes, recording.marks)

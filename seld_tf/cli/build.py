@@ -35,7 +35,7 @@ def run(args: Arguments) -> None:
 
     config = load_config(args.config, args.set)
     dataset = open_dataset(args.data, config.features.formats, args.seed)
-    start_tensorflow()
+    start_tensorflow(split_ops=False)
     from tfrecords_builder.build import build
 
     checks = args.check_format, args.check_directions

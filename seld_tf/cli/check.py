@@ -23,7 +23,7 @@ def run(args: Arguments) -> None:
     from seld_tf.reports.tables import markdown
 
     formats = sorted(set(args.format)) or named_formats(args.data)
-    start_tensorflow()
+    start_tensorflow(split_ops=False)
     from tfrecords_builder.check import check
 
     report = check(args.data, formats)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from absl import flags
 
-from seld_tf.cli.options import Arguments, Options
+from seld_tf.cli.options import Arguments, Options, start_tensorflow
 from seld_tf.console import note
 
 
@@ -36,6 +36,7 @@ def run(args: Arguments) -> None:
         ["predict", "--model", exported / "model.tflite", "--out", events.parent, sound],
         ["plot", sound, "--events", events, "--reference", labels, "--out", picture],
     ]
+    start_tensorflow()  # set up for training, not as the first step would have it
     for step in steps:
         arguments = [str(argument) for argument in step]
         print(f"\n$ seld-tf {shlex.join(arguments)}", flush=True)

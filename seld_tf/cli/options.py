@@ -1,6 +1,8 @@
 """One command's absl flags, and the flags that several commands share."""
 
+import gc
 import os
+import sys
 import textwrap
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -96,11 +98,26 @@ class Options:
         return "\n".join(lines)
 
 
-def start_tensorflow(distributed: bool = False) -> None:
-    """Imports TensorFlow without its start-up chatter; if `distributed`, joins the cluster."""
+def start_tensorflow(distributed: bool = False, split_ops: bool = True) -> None:
+    """Imports TensorFlow without its start-up chatter. The first call in a process decides.
+
+    Args:
+        distributed: Whether to join the cluster.
+        split_ops: Whether one operation may use several cores. That only slows a command which
+            keeps every core busy by itself.
+    """
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["KERAS_BACKEND"] = "tensorflow"
     with muted():
+        if "tensorflow" not in sys.modules:
+            # The import makes a million lasting objects, and collecting among them takes seconds.
+            gc.disable()
+            import tensorflow
+
+            gc.freeze()
+            gc.enable()
+            if not split_ops:
+                tensorflow.config.threading.set_intra_op_parallelism_threads(1)
         import tensorflow
 
         tensorflow.get_logger().setLevel("ERROR")

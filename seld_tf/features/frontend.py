@@ -27,10 +27,16 @@ class FrontEnd(layers.FeatureLayer):
     as `(batch, frames, bins, channels)`. With both formats, the channels are FOA then MIC."""
 
     def __init__(
-        self, features: Features | dict[str, Any], portable: bool = False, **kwargs: Any
+        self,
+        features: Features | dict[str, Any],
+        portable: bool = False,
+        margin: int = 0,
+        **kwargs: Any,
     ) -> None:
-        super().__init__(features, portable, **kwargs)
-        self.extractors = {k.__name__: k(self.features, portable) for k in self._kinds().values()}
+        super().__init__(features, portable, margin, **kwargs)
+        self.extractors = {
+            k.__name__: k(self.features, portable, margin) for k in self._kinds().values()
+        }
 
     def _kinds(self) -> dict[str, type[layers.Spectral]]:
         if self.features.parts.get("soundfield") == "mic":
@@ -46,11 +52,13 @@ class FrontEnd(layers.FeatureLayer):
             if kind not in results:
                 sound = sounds[formats.index(format_of[part])]
                 results[kind] = self.extractors[kind.__name__](sound)
-            parts[str(part)] = results[kind][..., _SLICES.get(part, slice(None))]
+            parts[str(part)] = (
+                results[kind][..., _SLICES[part]] if part in _SLICES else results[kind]
+            )
         return parts
 
     def compute_output_shape(self, shape: tuple[Any, ...]) -> dict[str, tuple[Any, ...]]:
-        frames = shape[1] and shape[1] // self.features.hop + 1
+        frames = self.frames(shape[1])
         return {part: (shape[0], frames, *size) for part, size in self.features.shapes.items()}
 
 

@@ -25,25 +25,34 @@ class FeatureLayer(keras.layers.Layer):
     Args:
         features: The config, or its dict.
         portable: Whether to use only operations that LiteRT has and runs fast.
+        margin: How many frames to leave out at each end, where the audio is only their context.
     """
 
     def __init__(
-        self, features: Features | dict[str, Any], portable: bool = False, **kwargs: Any
+        self,
+        features: Features | dict[str, Any],
+        portable: bool = False,
+        margin: int = 0,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**{**kwargs, "dtype": "float32"})
         self.features = Features.model_validate(features)
-        self.portable = portable
+        self.portable, self.margin = portable, margin
 
     def get_config(self) -> dict[str, Any]:
         features = self.features.model_dump(mode="json")
-        return {**super().get_config(), "features": features, "portable": self.portable}
+        own = {"features": features, "portable": self.portable, "margin": self.margin}
+        return {**super().get_config(), **own}
+
+    def frames(self, samples: int | None) -> int | None:
+        return samples and samples // self.features.hop + 1 - 2 * self.margin
 
     def build(self, input_shape: Any) -> None:
         """No weight depends on the input's shape."""
 
 
 class Spectral(FeatureLayer):
-    """Maps `(batch, samples, microphones)` to `(batch, samples // hop + 1, bins, channels)`."""
+    """Maps `(batch, samples, microphones)` to `(batch, frames, bins, channels)`."""
 
     channels: int
     precision = "float32"
@@ -67,12 +76,12 @@ class Spectral(FeatureLayer):
 
     def call(self, waveform: Tensor) -> Tensor:
         kind, f = PortableStft if self.portable else Stft, self.features
-        stft = kind(waveform, f.hop, *self.window_and_fft, f.edge, self.precision)
+        stft = kind(waveform, f.hop, *self.window_and_fft, f.edge, self.margin, self.precision)
         planes = ops.transpose(self.planes(stft), (1, 2, 0))
         return ops.reshape(planes, (ops.shape(waveform)[0], -1, self.bins, self.channels))
 
     def compute_output_shape(self, shape: tuple[Any, ...]) -> tuple[Any, ...]:
-        return shape[0], shape[1] and shape[1] // self.features.hop + 1, self.bins, self.channels
+        return shape[0], self.frames(shape[1]), self.bins, self.channels
 
 
 def _power(stft: Stft) -> Tensor:

@@ -15,6 +15,7 @@ class Stft:
     Args:
         waveform: `(batch, samples, channels)`.
         edge: How the waveform goes on past its ends: `reflect` or `zeros`.
+        margin: How many frames to leave out at each end.
         dtype: The precision of the arithmetic. The result is float32.
 
     Attributes:
@@ -22,18 +23,28 @@ class Stft:
     """
 
     def __init__(
-        self, waveform: Tensor, hop: int, window: int, fft: int, edge: str, dtype: str = "float32"
+        self,
+        waveform: Tensor,
+        hop: int,
+        window: int,
+        fft: int,
+        edge: str,
+        margin: int = 0,
+        dtype: str = "float32",
     ) -> None:
         self.fft = fft
         left = (fft - window) // 2
         taper = np.pad(np.hanning(window + 1)[:-1], (left, fft - window - left))
-        self.real, self.imag = self._transform(waveform, hop, edge, taper.astype(dtype))
+        signals, count = _padded(waveform, hop, fft, edge, margin)
+        frames = ops.reshape(self._frames(signals, count, hop), (waveform.shape[-1], -1, fft))
+        self.real, self.imag = self._transform(frames, taper.astype(dtype))
 
-    def _transform(
-        self, waveform: Tensor, hop: int, edge: str, taper: np.ndarray
-    ) -> tuple[Tensor, Tensor]:
-        frames = _frames(ops.cast(waveform, taper.dtype.name), hop, self.fft, edge)
-        real, imag = ops.rfft(frames * taper)
+    def _frames(self, signals: Tensor, count: Tensor, hop: int) -> Tensor:
+        """`(signals, count, fft)`."""
+        return ops.extract_sequences(signals, self.fft, hop)
+
+    def _transform(self, frames: Tensor, taper: np.ndarray) -> tuple[Tensor, Tensor]:
+        real, imag = ops.rfft(ops.cast(frames, taper.dtype.name) * taper)
         return ops.cast(real, "float32"), ops.cast(imag, "float32")
 
     def constant(self, matrix: np.ndarray) -> Tensor:
@@ -61,12 +72,16 @@ class PortableStft(Stft):
     half of the rows. The bins come out shuffled, and `project` shuffles its matrix to match.
     """
 
-    def _transform(
-        self, waveform: Tensor, hop: int, edge: str, taper: np.ndarray
-    ) -> tuple[Tensor, Tensor]:
+    def _frames(self, signals: Tensor, count: Tensor, hop: int) -> Tensor:
+        """Shifted runs of whole hops. A gather would put an index of every frame in the file."""
+        x, size = ops.reshape(signals, (ops.shape(signals)[0], -1, hop)), self.fft
+        runs = [x[:, n : n + count, : min(hop, size - n * hop)] for n in range(-(-size // hop))]
+        return ops.concatenate(runs, axis=-1)
+
+    def _transform(self, frames: Tensor, taper: np.ndarray) -> tuple[Tensor, Tensor]:
         # The converter quantises every large constant, and 8 bits would bury quiet bins. Adding a
         # zero that only exists at run time keeps these matrices in float.
-        self._zero = ops.minimum(ops.abs(waveform[0, 0, 0]), 0.0)
+        self._zero = ops.minimum(ops.abs(frames[0, 0, 0]), 0.0)
         fft = self.fft
         p = max(n for n in range(2, math.isqrt(2 * fft) + 1, 2) if fft % n == 0)
         q, rows = fft // p, p // 2 + 1
@@ -80,13 +95,13 @@ class PortableStft(Stft):
         self._columns = np.unique(np.minimum(bins, fft - bins), return_index=True)[1]
         self._width = bins.size
 
-        x = _frames(waveform, hop, fft, edge) * taper.astype(np.float32)
+        x = frames * taper.astype(np.float32)
         x = ops.reshape(ops.transpose(ops.reshape(x, (-1, p, q)), (0, 2, 1)), (-1, p))
         x = ops.matmul(x, self.constant(first))
         x = ops.transpose(ops.reshape(x, (-1, q, rows, 2)), (2, 0, 3, 1))
         x = ops.matmul(ops.reshape(x, (rows, -1, 2 * q)), self.constant(second))
         x = ops.transpose(ops.reshape(x, (rows, -1, 2, q)), (2, 1, 0, 3))
-        channels = waveform.shape[-1]
+        channels = frames.shape[0]
         x = ops.reshape(x, (2 * channels, -1, self._width))
         return x[:channels], x[channels:]
 
@@ -103,13 +118,14 @@ class PortableStft(Stft):
         return ops.take(planes, self._columns.astype(np.int32), axis=2)
 
 
-def _frames(waveform: Tensor, hop: int, size: int, edge: str) -> Tensor:
-    """`(channels, batch × frames, size)`, cut as shifted runs of whole hops."""
+def _padded(waveform: Tensor, hop: int, size: int, edge: str, margin: int) -> tuple[Tensor, Tensor]:
+    """`(channels × batch, samples)`: the whole hops that the frames touch, and how many frames."""
     batch, samples, channels = ops.shape(waveform)
-    frames, hops = samples // hop + 1, -(-size // hop)
+    frames, hops = samples // hop + 1 - 2 * margin, -(-size // hop)
     x = ops.reshape(ops.transpose(waveform, (2, 0, 1)), (channels * batch, samples))
-    padding = [[0, 0], [size // 2, hops * hop - size // 2]]
-    x = ops.pad(x, padding, mode="reflect" if edge == "reflect" else "constant")
-    x = ops.reshape(x[:, : (frames + hops - 1) * hop], (channels * batch, -1, hop))
-    runs = [x[:, n : n + frames, : min(hop, size - n * hop)] for n in range(hops)]
-    return ops.reshape(ops.concatenate(runs, axis=-1), (channels, -1, size))
+    before, after = size // 2 - margin * hop, (hops - margin) * hop - size // 2
+    if after > 0:
+        padding = [[0, 0], [max(0, before), after]]
+        x = ops.pad(x, padding, mode="reflect" if edge == "reflect" else "constant")
+    first = max(0, -before)
+    return x[:, first : first + (frames + hops - 1) * hop], frames

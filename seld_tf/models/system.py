@@ -89,8 +89,9 @@ def build_stream(member: Member, classes: int) -> tuple[keras.Model, int]:
     assert isinstance(model, Compact)
     context = Context("stream")
     samples = keras.Input((model.stride * features.hop, features.audio_channels), batch_size=1)
-    parts = FrontEnd(features, portable=True)(context.extend(samples, features.hop, stride=0))
-    outputs = build_compact(parts["soundfield"][:, 1:-1], model, features, classes, context)
+    front_end = FrontEnd(features, portable=True, margin=1)
+    parts = front_end(context.extend(samples, features.hop, stride=0))
+    outputs = build_compact(parts["soundfield"], model, features, classes, context)
     stream = keras.Model([samples, *context.states], [outputs, *context.next_states])
     for layer in member.network.layers:
         if layer.weights:
