@@ -7,7 +7,13 @@ from seld_tf.config import load_config
 from seld_tf.features import FrontEnd
 from tfrecords_builder.extract import Extractor
 
-ODD = ["sample_rate=44100", "window_seconds=0.015", "fft_size=1024", "edge=reflect"]
+ODD = [
+    "sample_rate=44100",
+    "hop_seconds=0.01",
+    "window_seconds=0.015",
+    "fft_size=1024",
+    "edge=reflect",
+]
 NOISE = np.random.default_rng(0).normal(0, 0.1, (450_000, 4)).astype(np.float32)
 
 

@@ -43,7 +43,7 @@ class ShardWriter:
                     raise CancelledError
                 # The last chunk also takes the labels that lie beyond the audio.
                 touching = np.flatnonzero(((spans[0] <= index) | last) & (index <= spans[1]))
-                own = {int(number): events[number] for number in touching}
+                own = {number: events[number] for number in touching.tolist()}
                 example = records.encode(parts, frames, own, self._classes, features.hop_seconds)
                 writer.write(example)
                 offsets.append(offsets[-1] + len(example) + records.FRAMING_BYTES)
