@@ -34,7 +34,10 @@ def to_vectors(azimuth: ArrayLike, elevation: ArrayLike) -> np.ndarray:
 
 def to_angles(vectors: Any, xp: Any = np) -> tuple[Any, Any]:
     """Azimuth and elevation in degrees of vectors `(..., 3)` of any length."""
-    x, y, z = vectors[..., 0], vectors[..., 1], vectors[..., 2]
+    return angles_of(vectors[..., 0], vectors[..., 1], vectors[..., 2], xp)
+
+
+def angles_of(x: Any, y: Any, z: Any, xp: Any = np) -> tuple[Any, Any]:
     degrees = 180 / np.pi
     return xp.arctan2(y, x) * degrees, xp.arctan2(z, xp.sqrt(x * x + y * y)) * degrees
 

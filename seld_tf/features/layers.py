@@ -90,12 +90,13 @@ def _power(stft: Stft) -> Tensor:
 
 def _cross(real: Tensor, imag: Tensor, first: int) -> tuple[Tensor, Tensor]:
     """Each channel after `first`, times the conjugate of `first`."""
-    a, b, c, d = real[first + 1 :], imag[first + 1 :], real[first, None], imag[first, None]
+    own, later = slice(first, first + 1), slice(first + 1, None)
+    a, b, c, d = real[later], imag[later], real[own], imag[own]
     return a * c + b * d, b * c - a * d
 
 
-def _xyz(dipoles: Tensor) -> Tensor:
-    return ops.concatenate([dipoles[channel - 1 : channel] for channel in FOA_XYZ])
+def _xyz(dipoles: Tensor) -> list[Tensor]:
+    return [dipoles[channel - 1 : channel] for channel in FOA_XYZ]
 
 
 @register
@@ -164,7 +165,7 @@ class Intensity(Spectral):
             parts = [
                 v * ops.rsqrt(square + floor) for v, square in zip(parts, squares, strict=True)
             ]
-        return ops.concatenate([_xyz(self.mel(stft, part)) for part in parts])
+        return ops.concatenate([axis for part in parts for axis in _xyz(self.mel(stft, part))])
 
 
 @register
@@ -179,7 +180,7 @@ class SoundField(Spectral):
 
     def planes(self, stft: Stft) -> Tensor:
         power, towards = _power(stft), _cross(stft.real, stft.imag, 0)[0]
-        planes = ops.concatenate([power[:1], power[1:2] + power[2:3] + power[3:], _xyz(towards)])
+        planes = ops.concatenate([power[:1], power[1:2] + power[2:3] + power[3:], *_xyz(towards)])
         return self.mel(stft, planes)
 
 

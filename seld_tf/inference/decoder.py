@@ -11,7 +11,7 @@ import numpy as np
 from seld_tf.events import Event
 from seld_tf.geometry import to_angles, wrap
 from seld_tf.inference.chunker import Frames
-from seld_tf.inference.sources import Source, Vector, cosine, find_sources
+from seld_tf.inference.sources import Source, Vector, angles, cosine, find_sources
 
 _FLOOR = 0.05  # the least activity that counts towards a source
 _SURE, _SURE_FRAMES = 0.95, 10  # a mean activity, and over how long at least
@@ -213,7 +213,7 @@ class Decoder:
         event.reported, name = frame, self._classes[event.label]
         level = dict(source.votes).get(event.label, 0.0)
         self._updates.append(
-            Update(kind, event.id, name, time, *_angles(source.vector), level, self._ambiguous)
+            Update(kind, event.id, name, time, *angles(source.vector), level, self._ambiguous)
         )
 
     def _onset(self, stretch: _Stretch) -> float:
@@ -232,7 +232,7 @@ class Decoder:
         if id_ is None:
             return
         name, offset = self._classes[stretch.label], min((stretch.last + 0.5) * self._hop, seconds)
-        means = *_angles(stretch.vector), stretch.votes[stretch.label] / stretch.frames
+        means = *angles(stretch.vector), stretch.votes[stretch.label] / stretch.frames
         self._updates.append(Update("offset", id_, name, offset, *means, self._ambiguous))
         if self._every is None:
             rows = np.array(stretch.path).reshape(-1, 4)
@@ -241,11 +241,6 @@ class Decoder:
             self.events.append(
                 Event(name, self._onset(stretch), offset, *means, path, self._ambiguous)
             )
-
-
-def _angles(vector: Vector) -> tuple[float, float]:
-    azimuth, elevation = to_angles(np.array(vector))
-    return float(wrap(azimuth)), float(elevation)
 
 
 def decode(

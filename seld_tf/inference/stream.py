@@ -58,7 +58,7 @@ class Stream:
         """Takes any number of samples `(samples, channels)`, float or integer."""
         if self._closed:
             raise SeldError("audio: expected an open stream, found one that was closed")
-        return self._advance(self._audio.push(np.asarray(block)), 0)
+        return self._advance(self._audio.push(np.asarray(block)))
 
     def close(self) -> list[Update]:
         """Gives the results of the last frames, and ends the events that are still sounding."""
@@ -68,11 +68,13 @@ class Stream:
         updates = self._advance(self._audio.flush(), windowing.delay + windowing.stride)
         return updates + self._decoder.finish(self._samples / self.card.sample_rate)
 
-    def _advance(self, samples: np.ndarray, silent_frames: int) -> list[Update]:
+    def _advance(self, samples: np.ndarray, silent_frames: int = 0) -> list[Update]:
+        self.frames = self._no_frames
+        if not (len(samples) or silent_frames):  # a resampler gives its samples in bursts
+            return []
         hop, stride = self.card.windowing.hop, self.card.windowing.stride
         self._samples += len(samples)
-        held = np.concatenate([self._held, samples]) if len(samples) else self._held
-        step, results = stride * hop, []
+        held, step, results = np.concatenate([self._held, samples]), stride * hop, []
         if silent_frames:
             held = np.pad(held, [(0, silent_frames * hop), (0, 0)])
         while len(held) >= step:
@@ -82,8 +84,7 @@ class Stream:
             results.append({key: outputs[key][0, real] for key in OUTPUTS})
             self._frame += stride
         self._held = held
-        if not results:  # most calls with small blocks
-            self.frames = self._no_frames
+        if not results:
             return []
         self.frames = (
             results[0] if len(results) == 1 else join_frames(results, len(self.card.classes))

@@ -30,12 +30,12 @@ def build_compact(
     field: Tensor, model: Compact, features: Features, classes: int, context: Context
 ) -> dict[str, Tensor]:
     """Maps `soundfield` features to outputs that lag by the model's lookahead."""
-    logs, vectors, heard = BinStatistics(name="statistics")(field)
+    *logs, vectors, heard = BinStatistics(name="statistics")(field)
     level_frames = features.frames(model.level_seconds)
-    history = ops.concatenate([logs[..., 0], logs[..., 1], heard], axis=-1)
+    history = ops.concatenate([*logs, heard], axis=-1)
     history = context.extend(history, level_frames - 1, past_only=True)
     history = layers.AveragePooling1D(level_frames, strides=1)(history)
-    cues = Cues(name="cues")([logs, vectors, heard, history, context.extend(vectors, 1)[:, :-1]])
+    cues = Cues(name="cues")([*logs, vectors, heard, history, context.extend(vectors, 1)[:, :-1]])
 
     centres = band_edges(features.mel_bands, features.mel_min_hz, features.mel_max_hz)[1:-1]
     usable = int(np.sum(centres <= model.direction_max_hz))

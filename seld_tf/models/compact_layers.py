@@ -16,23 +16,24 @@ _LOG_SCALE = 0.25  # brings the cues' spread near 1
 
 @register
 class BinStatistics(layers.Layer):
-    """Maps `soundfield` features `(batch, frames, bins, 5)` to three tensors:
+    """Maps `soundfield` features `(batch, frames, bins, 5)` to four tensors:
 
-    - log power of W and of the dipoles, `(batch, frames, bins, 2)`;
+    - log power of W, and that of the dipoles, each `(batch, frames, bins)`;
     - intensity over the geometric mean of those powers, `(batch, frames, bins, 3)`, whose length is
       1 for a plane wave and near 0 in a diffuse field;
     - `(batch, frames, 1)`: 0 for a frame of digital silence, where the logs are 0 too, else 1.
     """
 
-    def call(self, field: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        pressure, dipoles = field[..., 0], field[..., 1]
-        heard = ops.cast(ops.mean(pressure, axis=2, keepdims=True) > _SILENCE, field.dtype)
+    def call(self, field: Tensor) -> tuple[Tensor, ...]:
+        powers = field[..., 0], field[..., 1]
+        means = [ops.mean(power, axis=2, keepdims=True) for power in powers]
+        heard = ops.cast(means[0] > _SILENCE, field.dtype)
         logs = [
-            ops.log(power + (_FLOOR * ops.mean(power, axis=2, keepdims=True) + _SILENCE * _FLOOR))
-            for power in (pressure, dipoles)
+            ops.log(power + (_FLOOR * mean + _SILENCE * _FLOOR))
+            for power, mean in zip(powers, means, strict=True)
         ]
-        vectors = field[..., 2:] * ops.exp(-0.5 * (logs[0] + logs[1]))[..., None]
-        return ops.stack([log * heard for log in logs], axis=-1), vectors, heard
+        vectors = field[..., 2:] * ops.expand_dims(ops.exp(-0.5 * (logs[0] + logs[1])), -1)
+        return logs[0] * heard, logs[1] * heard, vectors, heard
 
 
 @register
@@ -40,16 +41,15 @@ class Cues(layers.Layer):
     """What the network sees, `(batch, frames, bins, 5)`: both log powers above the recent level,
     the bin's power above its own recent mean, its coherence, and how steady its direction is.
 
-    Takes the three `BinStatistics`, the running mean of the logs and of `heard` side by side, and
+    Takes the four `BinStatistics`, the running mean of the logs and of `heard` side by side, and
     the vectors of the frames before.
     """
 
     def call(self, inputs: Sequence[Tensor]) -> Tensor:
-        logs, vectors, heard, history, earlier = inputs
-        bins = logs.shape[2]
+        *now, vectors, heard, history, earlier = inputs
+        bins = vectors.shape[2]
         means = history[..., :-1] / ops.maximum(history[..., -1:], 1e-6)
         recent = means[..., :bins], means[..., bins:]
-        now = logs[..., 0], logs[..., 1]
         scale = heard * _LOG_SCALE
         cues = [
             (a - ops.mean(b, axis=2, keepdims=True)) * scale
@@ -69,8 +69,8 @@ def _dot(a: Tensor, b: Tensor) -> Tensor:
     return ops.sum(a * b, axis=-1)
 
 
-def _unit(x: Tensor, small: float) -> Tensor:
-    return x * ops.rsqrt(_dot(x, x) + small**2)[..., None]
+def _unit(x: Tensor, small: float, axis: int = -1) -> Tensor:
+    return x * ops.rsqrt(ops.sum(x * x, axis=axis, keepdims=True) + small**2)
 
 
 @register
@@ -90,7 +90,7 @@ class Bearing(layers.Layer):
         vectors, cues = inputs
         share = (np.arange(vectors.shape[2]) < self.usable).astype("float32") / self.usable
         weights = ops.clip(cues[..., 2], 0, 1) * ops.square(cues[..., 3] / 3 + 0.5) * share
-        return ops.matmul(weights[:, :, None], vectors)[:, :, 0]
+        return ops.squeeze(ops.matmul(ops.expand_dims(weights, 2), vectors), 2)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "usable": self.usable}
@@ -103,7 +103,7 @@ class Agreement(layers.Layer):
 
     def call(self, inputs: Sequence[Tensor]) -> Tensor:
         cues, vectors, *references = inputs
-        axes = ops.stack([2 * _unit(reference, 0.005) for reference in references], axis=-1)
+        axes = 2 * _unit(ops.stack(references, axis=-1), 0.005, axis=-2)
         return ops.concatenate([cues, ops.matmul(vectors, axes)], axis=-1)
 
 
@@ -190,7 +190,7 @@ class Smooth(layers.Layer):
         # One small kernel for all columns. The TFLite converter would quantise a large one, and
         # with it these sums, whose sizes span many orders of magnitude.
         kernel = np.array(self.window, "float32").reshape(-1, 1, 1, 1)
-        x = ops.reshape(ops.conv(x[..., None], kernel, padding="valid"), (-1, 3))
+        x = ops.reshape(ops.conv(ops.expand_dims(x, -1), kernel, padding="valid"), (-1, 3))
         return ops.reshape(_unit(x, 1e-6), (batch, -1, width))
 
     def compute_output_shape(self, shape: tuple[Any, ...]) -> tuple[Any, ...]:
