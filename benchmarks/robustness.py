@@ -28,15 +28,14 @@ CHANGES = {
 def main(path: str, data: str) -> None:
     model = seld_tf.load(path)
     dataset = select(model.card, data, None)
-    judge, results = (
-        Judge(dataset.classes, choose_metric(dataset.edition)),
-        {n: [] for n in CHANGES},
-    )
+    judge = Judge(dataset.classes, choose_metric(dataset.edition))
+    results = {name: [] for name in CHANGES}
     for recording in dataset.recordings:
         samples, rate = soundfile.read(recording.audio["foa"], dtype="float32")
+        truth = dataset.events(recording), len(samples) / rate, dataset.frames(recording)
         for name, change in CHANGES.items():
-            events, truth = model.predict(*change(samples, rate)), dataset.events(recording)
-            results[name].append(judge.compare(recording.name, events, truth, len(samples) / rate))
+            events = model.predict(*change(samples, rate))
+            results[name].append(judge.compare(recording.name, events, *truth))
     for name, own in results.items():
         print(f"{name:12} SELD {pooled(own)['seld']:.4f}")
 

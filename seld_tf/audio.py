@@ -32,6 +32,7 @@ _INTEGER_STEPS = {
     for code in ("u1", "i1", "i2", "i4")
     for order in "<>"
 }
+FUMA_MARK = bytes.fromhex("2107d311")  # bytes 28 to 31 of the `fmt ` chunk of an .amb file
 PEAK_LIMIT = 1e10  # above integer samples saved as floats, below where powers overflow
 # Programs that write to a pipe cannot know the length, and put 0, 2 or 4 GiB in its place.
 UNKNOWN_SIZES = (range(1), range(0x7FFF0000, 0x80000100), range(0xFFFF0000, 0x100000000))
@@ -76,8 +77,11 @@ class Layout:
 
 
 def is_fuma(path: PathLike) -> bool:
-    """An .amb file is FuMa by definition."""
-    return Path(path).suffix.lower() == ".amb"
+    """An .amb file is FuMa by definition, and so is one with its header under another name."""
+    if Path(path).suffix.lower() == ".amb":
+        return True
+    with open_file(path, None) as file:
+        return "(Ambisonic B)" in file.extra_info
 
 
 def open_file(path: PathLike, channels: int | None) -> soundfile.SoundFile:
@@ -255,8 +259,8 @@ def blocks(
         array = np.atleast_1d(source)
         if array.dtype.kind not in "fiu":
             raise SeldError(f"audio: expected a path or an array of samples, found {source!r:.40}")
-        if sample_rate is None:
-            raise SeldError("audio array: expected its sample_rate, found none")
+        if not isinstance(sample_rate, int | float | np.number):
+            raise SeldError(f"audio array: expected its sample_rate, found {sample_rate!r:.40}")
         if array.shape[1:] != (channels,):
             raise SeldError(f"audio array: expected (samples, {channels}), found {array.shape}")
         raw = (array[start : start + _BLOCK] for start in range(0, len(array), _BLOCK))
@@ -272,7 +276,7 @@ def _name(audio: Audio) -> str:
 def _side_by_side(
     streams: list[Iterator[np.ndarray]], names: str, rate: int
 ) -> Iterator[np.ndarray]:
-    """Joins two formats of one recording. Their lengths may differ by a tenth of a second."""
+    """Joins two formats of one recording."""
     held = [np.zeros((0, CHANNELS), np.float32) for _ in streams]
     while True:
         behind = min(range(len(held)), key=lambda index: len(held[index]))
@@ -284,5 +288,10 @@ def _side_by_side(
         yield np.concatenate([part[:common] for part in held], axis=1)
         held = [part[common:] for part in held]
     extra = sum(map(len, held)) + sum(len(block) for stream in streams for block in stream)
-    if extra > 0.1 * rate:
-        raise SeldError(f"{names}: expected one length, found {extra / rate:.2f} s between them")
+    check_lengths(names, extra / rate)
+
+
+def check_lengths(names: str, difference: float) -> None:
+    """Two formats of one recording may differ by a tenth of a second."""
+    if difference > 0.1:
+        raise SeldError(f"{names}: expected one length, found {difference:.2f} s between them")

@@ -1,7 +1,6 @@
 """Cross-validation: builds, trains and scores each system on each fold, and pools the counts."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
@@ -52,7 +51,7 @@ def cross_validate(
         for seed in list(seeds) or (None,)
     ]
     with claim(out, "crossval", {}) as output:
-        output.finish({})
+        output.finish({})  # only marks the folder; each result in it has a manifest of its own
     rows = [row for study in studies for name in names for row in study.rows(name, folds)]
     markdown, csv = comparison(rows)
     storage.write_text(output.folder / "table.md", markdown)
@@ -85,6 +84,9 @@ class _Study:
         }
         if len({config.name for config in self._configs.values()}) < len(self._configs):
             raise SeldError("expected systems with different names, found a repeated one")
+        for system, config in self._configs.items():
+            if Path(config.name).name != config.name or config.name in ("", ".."):
+                raise SeldError(f"{system}: expected a folder's name, found {config.name}")
         formats = {config.features.formats for config in self._configs.values()}
         self._datasets = {key: open_dataset(data, key) for key in formats}
         self._records = cache(self._build)
@@ -141,6 +143,5 @@ class _Study:
         run = runs.load(path)
         results = Replay(run.members, source).results(shards)
         job: Json = {"model": run.card.fingerprint, "records": source.fingerprints([test])}
-        if source.metric.year != 2019:
-            job["metric"] = asdict(source.metric)
-        return write_results(results, source.classes, path.with_name("results"), job)
+        folder = path.with_name("results")
+        return write_results(results, source.classes, source.metric, folder, job)

@@ -34,7 +34,9 @@ def load(model: PathLike, overrides: Sequence[str] = ()) -> Model:
         ):
             return runs.load(path, overrides).model()
     if overrides:
-        raise SeldError(f"{path}: expected a run, since an export's settings are fixed")
+        raise SeldError(
+            f"{path}: expected a run, since an export's settings are fixed; give --set to `export`"
+        )
     return saved_model.open_saved_model(version) if version else open_tflite(local(path))
 
 

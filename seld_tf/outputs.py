@@ -116,6 +116,8 @@ def claim(
         finally:
             if not part:
                 _tidy(output, done, existed)
+            elif not done and paths.children(output.folder) == [output.scratch]:
+                (output.scratch / (part + JOB)).unlink()  # so that a mended job is not refused
 
 
 def _tidy(output: Output, done: bool, existed: bool) -> None:

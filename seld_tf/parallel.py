@@ -12,6 +12,11 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
+def cores() -> int:
+    """How many this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def in_parallel(
     work: Callable[[_Item], _Result],
     items: Sequence[_Item],
@@ -24,7 +29,7 @@ def in_parallel(
         title: That of a progress bar, if there is to be one.
         stop: Is then set, for the items in hand to see.
     """
-    pool = ThreadPoolExecutor(os.cpu_count())
+    pool = ThreadPoolExecutor(cores())
     try:
         done = pool.map(work, items)
         yield from progress(done, total=len(items), desc=title, unit="file") if title else done

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from seld_tf.audio import UNKNOWN_SIZES, check_layout
+from seld_tf.audio import FUMA_MARK, UNKNOWN_SIZES, check_layout
 from seld_tf.errors import SeldError
 
 _NAME = "audio stream"
@@ -20,27 +20,30 @@ _MAX_CHUNK_BYTES = 1 << 24
 
 def open_pipe(
     pipe: Any, channels: int, rate: int | None, encoding: str, found_channels: int | None = None
-) -> tuple[int, Iterator[np.ndarray]]:
-    """The sample rate, and blocks `(samples, channels)`. A part of a sample at the end is dropped.
+) -> tuple[int, bool, Iterator[np.ndarray]]:
+    """The sample rate, whether the audio says it is FuMa, and blocks `(samples, channels)`. A part
+    of a sample at the end is dropped.
 
     `arecord` and `sox` put a WAV header first unless told not to. If there is one, it overrules the
     arguments, which describe raw PCM.
     """
-    start, size = pipe.read(4), sys.maxsize
+    start, size, fuma = pipe.read(4), sys.maxsize, False
     if start in _OTHER_CONTAINERS:
         raise SeldError(
             f"{_NAME}: expected raw PCM or WAV, found a file that starts with {start!r}"
         )
     if start == b"RIFF":
-        rate, encoding, found_channels, size = _read_wav_header(pipe)
+        rate, encoding, found_channels, size, fuma = _read_wav_header(pipe)
         start = b""
+    elif not start and rate is None:
+        raise SeldError(f"{_NAME}: expected audio, found that it ended before its first byte")
     if rate is None:
         raise SeldError(f"{_NAME}: expected --rate, because raw PCM does not state its sample rate")
     check_layout(_NAME, channels, channels if found_channels is None else found_channels, rate)
-    return rate, _blocks(pipe, start, size, channels, encoding)
+    return rate, fuma, _blocks(pipe, start, size, channels, encoding)
 
 
-def _read_wav_header(pipe: Any) -> tuple[int, str, int, int]:
+def _read_wav_header(pipe: Any) -> tuple[int, str, int, int, bool]:
     """libsndfile would wait for whole blocks, and stop at the header's made-up size."""
     pipe.read(8)
     fmt = b""
@@ -53,8 +56,8 @@ def _read_wav_header(pipe: Any) -> tuple[int, str, int, int]:
                 raise SeldError(
                     f"{_NAME}: expected {', '.join(_WIDTHS)} samples, found {bits} bits"
                 )
-            endless = any(size in span for span in UNKNOWN_SIZES)
-            return rate, _WAV_ENCODINGS[kind, bits], channels, sys.maxsize if endless else size
+            size = sys.maxsize if any(size in span for span in UNKNOWN_SIZES) else size
+            return rate, _WAV_ENCODINGS[kind, bits], channels, size, fmt[28:32] == FUMA_MARK
         content = pipe.read(min(size + size % 2, _MAX_CHUNK_BYTES))
         fmt = content if tag == b"fmt " else fmt
     raise SeldError(f"{_NAME}: expected a whole WAV header, found the end of the stream")

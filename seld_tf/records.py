@@ -25,7 +25,7 @@ from seld_tf.datasets.editions import BY_YEAR
 from seld_tf.errors import SeldError
 from seld_tf.events import Event
 from seld_tf.metrics import choose_metric
-from seld_tf.paths import PathLike
+from seld_tf.paths import PathLike, Place
 
 KIND = "records"
 STATISTICS = "statistics.npz"
@@ -64,7 +64,7 @@ def encode(
     example = tf.train.Example()
     for name, values in arrays.items():
         example.features.feature[name].bytes_list.value.append(values.tobytes())
-    return example.SerializeToString()
+    return example.SerializeToString(deterministic=True)
 
 
 def decode(examples: Any, features: Features) -> dict[str, Any]:
@@ -101,6 +101,13 @@ class Shard:
     offsets: list[int]
     marks: Sequence[str] = ()
 
+    def damage(self, folder: Place) -> str | None:
+        """What is wrong, if the file is missing or has another size."""
+        path = folder / self.file
+        size = paths.size(path) if path.is_file() else "no such file"
+        fault = f"{path}: expected {self.offsets[-1]} bytes, found {size}"
+        return None if size == self.offsets[-1] else fault
+
 
 @contextmanager
 def explained(where: PathLike) -> Iterator[None]:
@@ -108,9 +115,11 @@ def explained(where: PathLike) -> Iterator[None]:
     errors = tf.errors
     try:
         yield
-    except errors.DataLossError as error:
-        reason = error.message[max(0, error.message.find("corrupted")) :].splitlines()[0]
-        raise SeldError(f"{where}: expected whole records, found a {reason}") from None
+    except errors.DataLossError:
+        raise SeldError(
+            f"{where}: expected whole records, found a corrupted record; delete the shard, and "
+            "the same `seld-tf build` mends it"
+        ) from None
     except errors.InvalidArgumentError:
         raise
     except errors.OpError as error:
@@ -130,8 +139,11 @@ class Records:
 
     def __init__(self, folder: PathLike, features: Features) -> None:
         self.folder = paths.place(folder)
-        with explained(folder):
-            manifest = storage.read_manifest(self.folder, KIND)
+        with explained(folder), storage.reading(folder):
+            self._open(storage.read_manifest(self.folder, KIND), features)
+
+    def _open(self, manifest: storage.Json, features: Features) -> None:
+        folder = self.folder
         stored = parse_features(manifest["job"]["features"], folder)
         if stored.parts == features.parts:
             features = features.for_array(stored.array, folder)
@@ -162,10 +174,8 @@ class Records:
         for shard in chosen:
             if labelled and not shard.labelled:
                 raise SeldError(f"{self.folder}: expected labels for {shard.name}, found none")
-            path = self.folder / shard.file
-            size = paths.size(path) if path.is_file() else "no such file"
-            if size != shard.offsets[-1]:
-                raise SeldError(f"{path}: expected {shard.offsets[-1]} bytes, found {size}")
+            if damage := shard.damage(self.folder):
+                raise SeldError(f"{damage}; the same `seld-tf build` mends it")
         return chosen
 
     def fingerprints(self, splits: Collection[int]) -> dict[str, dict[str, str]]:

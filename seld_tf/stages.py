@@ -44,7 +44,7 @@ class Progress:
 
 
 def plan(config: Config, steps_per_epoch: float) -> list[Progress]:
-    """The config's stages, none begun."""
+    """The config's stages, none begun. `steps_per_epoch` matters only to those set in epochs."""
     return [
         Progress(name, stage, stage.steps or math.ceil(stage.epochs * steps_per_epoch))
         for name, stage in config.stages.items()

@@ -111,11 +111,21 @@ def check_stamp(content: Json, kind: str, where: object) -> Json:
     return content
 
 
+@contextmanager
+def reading(where: object) -> Iterator[None]:
+    """Turns a field that a manifest or a card lacks, or has in another form, into one line."""
+    try:
+        yield
+    except (KeyError, TypeError, AttributeError) as error:
+        raise SeldError(f"{where}: expected a whole manifest, found damage ({error!r})") from None
+
+
 def read_manifest(folder: Place, kind: str) -> Json:
     if (folder / MANIFEST).is_file():
         return check_stamp(read_json(folder / MANIFEST), kind, folder)
     if (folder / UNFINISHED).is_dir():
         found = "unfinished work; repeat the command that began it"
+        found += ", without any shard flags" * (kind == "records")
     else:
         found = "a file" if folder.is_file() else f"no {MANIFEST}"
         found = found if folder.exists() else "no such folder"

@@ -1,6 +1,8 @@
+import io
 import socket
 
 import numpy as np
+import soundfile
 
 from seld_tf.config import load_config
 from seld_tf.geometry import foa_gains, separation, to_vectors
@@ -57,3 +59,11 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def amb_bytes(samples, rate):
+    """A 16-bit WAV file whose header says that it is FuMa B-format."""
+    file = io.BytesIO()
+    soundfile.write(file, samples, rate, "PCM_16", format="WAVEX")
+    plain, b_format = "00001000800000aa00389b71", "2107d3118644c8c1ca000000"  # the GUIDs' ends
+    return file.getvalue().replace(bytes.fromhex(plain), bytes.fromhex(b_format), 1)

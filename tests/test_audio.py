@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
-from helpers import plane_wave
+from helpers import amb_bytes, plane_wave
 
 from seld_tf import SeldError, audio, pipes
 from seld_tf.formats import detect_format
@@ -125,8 +125,8 @@ def test_a_pipe_that_trickles_and_closes_mid_sample(container, subtype, encoding
     file = io.BytesIO()
     soundfile.write(file, WAVE[:50], 44100, subtype, format=container)
     stated = (44100, encoding) if container == "RAW" else (None, "s16")
-    rate, blocks = pipes.open_pipe(Trickle(file.getvalue()[:-1]), 4, *stated)
-    assert rate == 44100
+    rate, fuma, blocks = pipes.open_pipe(Trickle(file.getvalue()[:-1]), 4, *stated)
+    assert rate == 44100 and not fuma
     np.testing.assert_allclose(audio.to_float(np.concatenate(list(blocks))), WAVE[:49], atol=4e-5)
 
 
@@ -134,6 +134,7 @@ def test_a_pipe_that_trickles_and_closes_mid_sample(container, subtype, encoding
     ("content", "rate", "message"),
     [
         (b"\0" * 9, None, "--rate"),
+        (b"", None, "before its first byte"),
         (b"fLaC", 48000, "raw PCM or WAV"),
         (b"RIFF1234WAVE", 48000, "header"),
     ],
@@ -141,3 +142,11 @@ def test_a_pipe_that_trickles_and_closes_mid_sample(container, subtype, encoding
 def test_a_pipe_that_cannot_be_read(content, rate, message):
     with pytest.raises(SeldError, match=message):
         pipes.open_pipe(io.BytesIO(content), 4, rate, "s16")
+
+
+def test_a_header_that_says_fuma_counts_in_a_file_and_in_a_pipe(tmp_path):
+    content = amb_bytes(np.tile([0.1, 0.2, 0.3, 0.4], (50, 1)), 24000)
+    (tmp_path / "a.wav").write_bytes(content)
+    samples = np.concatenate(list(audio.blocks(tmp_path / "a.wav", audio.Layout(("foa",), 24000))))
+    np.testing.assert_allclose(samples[0], [0.1414, 0.3, 0.4, 0.2], atol=1e-4)
+    assert pipes.open_pipe(io.BytesIO(content), 4, None, "s16")[1]

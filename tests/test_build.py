@@ -1,5 +1,5 @@
 import shutil
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -9,6 +9,7 @@ from helpers import angle, snapshot, tiny_config
 
 from seld_tf import storage
 from seld_tf.datasets import open_dataset
+from seld_tf.events import format_events, read_events
 from seld_tf.features import FrontEnd
 from seld_tf.outputs import claim
 from seld_tf.records import Records
@@ -130,6 +131,65 @@ def test_a_build_that_meets_nan_keeps_its_work_and_carries_on(
     np.testing.assert_array_equal(
         resumed.moments([3])["soundfield"], clean.moments([3])["soundfield"]
     )
+
+
+def test_labels_that_change_during_a_build_are_read_again(copy, tmp_path, cli, monkeypatch):
+    command, write = ["build", "--data", copy, "--out", tmp_path / "out"], ShardWriter.write
+
+    def edit_and_write(*arguments):
+        (copy / f"metadata_dev/{NAME}.csv").write_text("class,onset,offset,azimuth,elevation\n")
+        return write(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(ShardWriter, "write", edit_and_write)
+        assert cli(*command, "--shard_index=0", "--shard_count=1")[0] == 0
+    assert cli(*command)[0] == 0
+    records = Records(tmp_path / "out", tiny_config("compact_foa").features)
+    (shard,) = (shard for shard in records.shards([3]) if shard.name == NAME)
+    assert not records.events(list(records.chunks(shard)))
+
+
+def test_a_join_checks_the_directions_that_its_parts_could_not(copy, tmp_path, cli, refused):
+    for path in (copy / "metadata_dev").iterdir():
+        path.write_text(format_events([replace(e, azimuth=-e.azimuth) for e in read_events(path)]))
+    command = ["build", "--data", copy, "--out", tmp_path / "out"]
+    assert cli(*command, "--shard_index=0", "--shard_count=1", "--nocheck_directions")[0] == 0
+    assert "mirrored" in refused(*command)
+
+
+def test_a_part_without_recordings_is_no_finished_build(data, tmp_path, cli):
+    log = cli("build", "--data", data, "--out", tmp_path, "--shard_index=9", "--shard_count=10")[2]
+    assert "join them" in log and "already built" not in log
+
+
+def test_a_part_that_failed_early_leaves_room_for_a_mended_job(tmp_path):
+    with pytest.raises(ZeroDivisionError), claim(tmp_path, "records", {"a": 1}, part="0of2."):
+        raise ZeroDivisionError
+    with claim(tmp_path, "records", {"a": 2}) as output:
+        output.finish({})
+    assert storage.read_manifest(tmp_path, "records")["job"] == {"a": 2}
+
+
+def test_the_same_build_mends_a_cut_shard(data, records_for, tmp_path, cli, refused):
+    out = shutil.copytree(records_for(tiny_config("compact_foa")), tmp_path / "records")
+    shard, kept = out / f"split3/{NAME}.tfrecord", next((out / "split2").iterdir())
+    whole, moment = shard.read_bytes(), kept.stat().st_mtime_ns
+    shard.write_bytes(whole[:1000])
+    assert "mends it" in refused("train", "--records", out, "--out", tmp_path / "run")
+    assert cli("build", "--data", data, "--out", out)[0] == 0
+    features = tiny_config("compact_foa").features
+    mended, clean = (Records(f, features) for f in (out, records_for(tiny_config("compact_foa"))))
+    assert kept.stat().st_mtime_ns == moment and mended.shards([3]) == clean.shards([3])
+    assert shard.read_bytes() == whole
+    np.testing.assert_equal(mended.moments([2, 3]), clean.moments([2, 3]))
+
+
+def test_two_formats_of_different_lengths_are_named_at_once(copy, tmp_path, cli, refused):
+    sound = copy / f"mic_dev/{NAME}.wav"
+    soundfile.write(sound, soundfile.read(sound)[0][:-48000], 48000)
+    command = ["build", "--config=reassembly", "--data", copy, "--out", tmp_path / "out"]
+    assert "1.00 s between them" in refused(*command) and not (tmp_path / "out").exists()
+    assert "1.00 s between them" in cli("check", "--data", copy)[1]
 
 
 def test_nothing_is_overwritten(data, copy, records_for, tmp_path, cli, refused):

@@ -1,3 +1,4 @@
+import os
 import re
 import shlex
 import subprocess
@@ -13,6 +14,7 @@ from matplotlib.image import imread
 from seld_tf import Event
 from seld_tf.cli import main
 from seld_tf.cli.options import Options
+from seld_tf.parallel import cores
 from seld_tf.reports.plot import draw, save_plot
 
 ROOT = Path(__file__).parents[1]
@@ -99,3 +101,13 @@ def test_the_picture_puts_events_where_they_are(scene, tmp_path):
     assert [line.get_ydata()[0] for line in elevation.lines] == [10, -20]
     save_plot(scene, events, None, tmp_path / "a.png")
     assert np.std(imread(tmp_path / "a.png")) > 0
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
+def test_only_the_allowed_cores_count():
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        assert cores() == 1
+    finally:
+        os.sched_setaffinity(0, allowed)

@@ -79,7 +79,9 @@ def test_it_shows_the_licence_joins_and_unpacks(site, cli, tmp_path):
     assert status == 0 and log.index("non-commercial") < log.index("metadata_dev")
     assert_whole(site)
     assert list(tmp_path.rglob("b.csv")) == [site.out / "metadata_dev/b.csv"]
+    (site.out / ".foa_dev").mkdir()  # as a kill just after unpacking leaves it
     assert cli(*site.command)[0] == 0 and len(site.requests) == 4
+    assert_whole(site)
 
 
 @pytest.mark.parametrize("ranges", [True, False])

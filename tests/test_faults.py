@@ -14,7 +14,7 @@ import tensorflow as tf
 from helpers import TINY, tiny_config, weights
 
 import seld_tf
-from seld_tf import stages
+from seld_tf import stages, storage
 from seld_tf.records import Records
 from seld_tf.training import monitor
 from seld_tf.training.finetune import Origin
@@ -107,6 +107,23 @@ def test_after_a_nan_the_last_good_weights_start_a_new_run(records, tmp_path, cl
         cli("train", "--records", records, "--out", tmp_path / "b", "--init", tmp_path / "a")[0]
         == 0
     )
+
+
+@pytest.mark.parametrize("key", ["terms", "shards", "members", "card", "card.classes"])
+def test_a_manifest_that_lacks_a_field_is_one_line(key, trained, records, tmp_path, scene, refused):
+    of_records = key in ("terms", "shards")
+    folder = shutil.copytree(records if of_records else trained, tmp_path / "copy")
+    manifest, (*parent, name) = storage.read_json(folder / "manifest.json"), key.split(".")
+    del (manifest[parent[0]] if parent else manifest)[name]
+    storage.write_json(folder / "manifest.json", manifest)
+    train = ["train", "--records", folder, "--out", tmp_path / "run"]
+    assert name in refused(*(train if of_records else ["predict", "--model", folder, scene]))
+
+
+def test_a_configs_name_cannot_lead_out_of_the_folder(data, tmp_path, refused):
+    (tmp_path / "a.yaml").write_text("base: compact_foa\nname: ../elsewhere\n")
+    line = refused("crossval", "--data", data, "--out", tmp_path / "out", tmp_path / "a.yaml")
+    assert "../elsewhere" in line and [path.name for path in tmp_path.iterdir()] == ["a.yaml"]
 
 
 class Trap:

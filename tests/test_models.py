@@ -5,6 +5,7 @@ from helpers import angle, plane_wave, tiny_config
 from scipy.spatial.transform import Rotation
 from scipy.special import expit
 
+from seld_tf import SeldError
 from seld_tf.config import load_config
 from seld_tf.features import Standardize
 from seld_tf.geometry import FOA_XYZ, to_vectors
@@ -158,3 +159,11 @@ def test_an_ensemble_averages_directions_as_vectors():
     assert float(both["activity"][0]) == float(first["activity"][0]) == pytest.approx(0.75)
     assert float(both["azimuth"][0]) == pytest.approx(-175)
     assert float(first["azimuth"][0]) == pytest.approx(170)
+
+
+def test_the_smallest_spans_and_bands_work_or_are_refused():
+    config = load_config("compact_foa", ["model.width=0.1", "model.compare_seconds=0.004"])
+    outputs = build_network(config, 2)(np.ones((1, 8, 64, 5), np.float32))
+    assert np.isfinite(outputs["doa"]).all()
+    with pytest.raises(SeldError, match="direction_max_hz"):
+        build_network(load_config("compact_foa", ["model.direction_max_hz=60"]), 2)

@@ -18,10 +18,11 @@ import pytest
 import requests
 import soundfile
 import soxr
-from helpers import assert_same_events
+from helpers import amb_bytes, assert_same_events
 
 import seld_tf
 from seld_tf.events import format_events
+from seld_tf.exporters.wav import decode_wav
 
 SERVING = Path(__file__).parents[1] / "export/serving"
 client = SimpleNamespace(**runpy.run_path(str(SERVING / "client.py")))
@@ -117,6 +118,13 @@ def test_wav_bytes_give_names_and_degrees(server, sound, container):
     assert 4 < np.abs(outputs["azimuth"]).max() <= 180.001
 
 
+def test_a_chunk_after_empty_audio_is_not_audio():
+    file, tags = io.BytesIO(), b"LIST" + (40).to_bytes(4, "little") + bytes(40)
+    soundfile.write(file, np.zeros((0, 4)), 24000, "PCM_16", format="WAV")
+    body = file.getvalue()[8:] + tags
+    assert decode_wav(b"RIFF" + len(body).to_bytes(4, "little") + body, 4)[0].shape == (0, 4)
+
+
 QUIET = np.zeros((960, 4))
 
 
@@ -140,6 +148,8 @@ QUIET = np.zeros((960, 4))
         ("wav", {"wav": [wav(QUIET, subtype="PCM_24")]}, "16-bit"),
         ("wav", {"wav": [wav(QUIET, cut=1000)]}, "truncated"),
         ("wav", {"wav": [wav(QUIET), wav(QUIET[:500])]}, "one length"),
+        ("wav", {"wav": [{"b64": base64.b64encode(amb_bytes(QUIET, 24000)).decode()}]}, "FuMa"),
+        ("wav", {"wav": [""]}, "16-bit"),
         ("wav", {"wav": ["not audio"]}, "16-bit"),
     ],
 )

@@ -48,7 +48,8 @@ def test_records_and_audio_give_the_same_scores(trained, records_for, data):
     assert from_audio["f"] > 0.3 and from_audio["lr"] > 0.3
 
 
-def test_an_interrupted_run_ends_with_the_same_weights(records_for, tmp_path, monkeypatch):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_ends_with_the_same_weights(stop, records_for, tmp_path, monkeypatch):
     config = tiny_config("compact_foa", SHALLOW, *TWO_STAGES)
     records = records_for(config)
     expected = weights(train(config, records, tmp_path / "whole"))
@@ -56,8 +57,8 @@ def test_an_interrupted_run_ends_with_the_same_weights(records_for, tmp_path, mo
 
     def interrupt(self, batch, logs):
         steps.append(batch)
-        if len(steps) == 4:  # Ctrl-C within the first stage, which saves
-            signal.raise_signal(signal.SIGINT)
+        if len(steps) == 4:  # within the first stage, which saves
+            signal.raise_signal(stop)
         if len(steps) == 7:  # a sudden end at the start of the second
             raise KeyboardInterrupt
         batch_end(self, batch, logs)

@@ -1,4 +1,4 @@
-"""Builds a records folder from a dataset, on every core, carrying on where a build stopped."""
+"""Builds records from a dataset, a recording to a core, carrying on where it stopped."""
 
 import threading
 from collections.abc import Sequence
@@ -23,11 +23,12 @@ from tfrecords_builder.shards import ShardWriter
 
 @dataclass(frozen=True)
 class _Source:
-    """A recording with its labels, and the length of each format."""
+    """A recording as it was when the build began."""
 
     recording: Recording
     events: list[Event]
     seconds: dict[str, float]
+    digest: str
 
 
 def build(
@@ -38,7 +39,7 @@ def build(
     check_directions: bool = True,
     part: tuple[int, int] | None = None,
 ) -> Place:
-    """Writes the records of the splits that `out` does not hold yet.
+    """Writes the records of the splits that `out` does not hold yet, or of which a shard is lost.
 
     Every label file and audio header is checked before anything is written. A recording that fails
     later is named, and the same call picks up from the finished ones once it is mended.
@@ -59,12 +60,12 @@ def build(
         fingerprints = dataset.fingerprints()
         built, sums = _built(output, fingerprints)
         new = [s for s in sources if str(s.recording.split) not in built["fingerprints"]]
-        if not new:
+        if not (new or part):
             note(f"{out} is already built.")
             return output.folder
-        if missing := [source for source in new if not _is_written(output, source.recording)]:
-            if check_directions:  # on all, so that a resumed build is judged as a whole one is
-                _check_directions(new, features, check_format)
+        if check_directions:  # of written shards too: a part may hold too few to show a fault
+            _check_directions(new, features, check_format)
+        if missing := [source for source in new if not _is_written(output, source)]:
             _write_shards(ShardWriter(features, dataset.classes, check_format), missing, output)
         if part:
             note("When every part is done, join them by the same command without the shard flags.")
@@ -105,12 +106,11 @@ def _receipt(output: Output, file: str) -> Place:
 
 
 def _read(dataset: Dataset, features: Features, recording: Recording) -> _Source:
-    events, seconds = dataset.events(recording) or [], {}
-    for format_, path in recording.audio.items():
-        seconds[format_] = dataset.header(path, features.layout.file_channels).seconds
-        if not seconds[format_]:
-            raise SeldError(f"{path}: expected audio, found no samples")
-    return _Source(recording, events, seconds)
+    events = dataset.events(recording) or []
+    seconds = dataset.seconds(recording, features.layout.file_channels)
+    if not all(seconds.values()):
+        raise SeldError(f"{recording.path}: expected audio, found no samples")
+    return _Source(recording, events, seconds, storage.digest(recording.fingerprint()))
 
 
 def _stretches(format_: str, direction: Direction, source: _Source) -> list[Stretch]:
@@ -130,7 +130,7 @@ def _check_directions(sources: Sequence[_Source], features: Features, check_form
 
 
 def _built(output: Output, fingerprints: Json) -> tuple[Json, dict[str, np.ndarray]]:
-    """The manifest and the statistics of the splits that are there already."""
+    """The manifest and the statistics of the splits that are there already, and whole."""
     if not output.finished:
         return {"fingerprints": {}, "shards": []}, {}
     built = storage.read_manifest(output.folder, records.KIND)
@@ -140,19 +140,24 @@ def _built(output: Output, fingerprints: Json) -> tuple[Json, dict[str, np.ndarr
                 f"{output.folder}: expected records of this data, found that split {split} came "
                 "from other or since changed files; choose another folder"
             )
+    shards = [records.Shard(**entry) for entry in built["shards"]]
+    damaged = {shard.split for shard in shards if shard.damage(output.folder)}
+    built["shards"] = [asdict(shard) for shard in shards if shard.split not in damaged]
+    for split in damaged:
+        del built["fingerprints"][str(split)]
     with storage.open_arrays(output.folder / records.STATISTICS) as saved:
         return built, {k: saved[k] for k in saved if k.split("/")[0] in built["fingerprints"]}
 
 
-def _is_written(output: Output, recording: Recording) -> bool:
+def _is_written(output: Output, source: _Source) -> bool:
     """Whether a receipt vouches for a whole shard of this very recording."""
-    path, receipt = output.folder / _file(recording), _receipt(output, _file(recording))
+    file = _file(source.recording)
+    path, receipt = output.folder / file, _receipt(output, file)
     if not (receipt.is_file() and path.is_file()):
         return False
     try:
         with storage.open_arrays(receipt) as saved:
-            same = saved["source"] == storage.digest(recording.fingerprint())
-            return same and saved["offsets"][-1] == paths.size(path)
+            return saved["source"] == source.digest and saved["offsets"][-1] == paths.size(path)
     except SeldError:
         return False  # a power cut spoilt it
 
@@ -161,13 +166,13 @@ def _write_shards(writer: ShardWriter, sources: Sequence[_Source], output: Outpu
     stop = threading.Event()
 
     def write(source: _Source) -> None:
-        file, digest = _file(source.recording), storage.digest(source.recording.fingerprint())
+        file = _file(source.recording)
         path, receipt = output.folder / file, _receipt(output, file)
         receipt.unlink(missing_ok=True)
         path.parent.mkdir(exist_ok=True)
         with storage.replacing(path) as temporary:
             written = writer.write(source.recording, source.events, temporary, stop)
-        storage.write_arrays(receipt, written | {"source": digest}, durable=False)
+        storage.write_arrays(receipt, written | {"source": source.digest}, durable=False)
 
     list(in_parallel(write, sources, "build", stop))
 

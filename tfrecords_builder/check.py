@@ -117,6 +117,10 @@ def _inspect(
     except SeldError as error:
         found.faults.append(str(error))
         return found
+    try:
+        dataset.seconds(recording, wanted.channels)
+    except SeldError as error:
+        found.faults.append(str(error))
     # A copy of TAU 2019 may be cut at 60 s, as its baseline and its metric cut it.
     cut = dataset.year == 2019 and header.seconds >= 60
     last = max((event.onset if cut else event.offset for event in found.events), default=0)

@@ -51,9 +51,9 @@ def download(out: PathLike, formats: Collection[str], parts: Collection[str], se
     with claim(home, "download", {"dataset": "tau2019"}) as output:
         for folder, files in ARCHIVES.items():
             kind, part = folder.split("_")
+            # Not in the scratch folder, which goes when any call on a finished folder ends.
+            work = home / f".{folder}"
             if kind in (*formats, "metadata") and part in parts and not (home / folder).exists():
-                # Not in the scratch folder, which goes when any call on a finished folder ends.
-                work = home / f".{folder}"
                 work.mkdir(exist_ok=True)
                 for name, md5 in files.items():
                     url = f"{server.rstrip('/')}/record/{RECORDS[part]}/files/{name}?download=1"
@@ -61,6 +61,7 @@ def download(out: PathLike, formats: Collection[str], parts: Collection[str], se
                 _unpack([work / name for name in files], work / folder)
                 storage.write_text(home / TERMS_FILE, LICENCE)
                 (work / folder).rename(home / folder)
+            if (home / folder).exists() and work.exists():
                 shutil.rmtree(work)
         output.finish({})
     return home

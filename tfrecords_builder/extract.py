@@ -1,4 +1,8 @@
-"""Runs the front end over a recording of any length, in windows that stay in the cache."""
+"""Runs the front end over a recording of any length, in windows that stay in the cache.
+
+Unlike a network, the front end reaches only a few frames, and its padding is known. So the signal
+is padded here and no frame is computed twice, where the inference chunker overlaps its windows.
+"""
 
 import math
 from collections.abc import Iterable, Iterator

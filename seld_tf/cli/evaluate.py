@@ -5,7 +5,6 @@
 Writes DIR/outputs/*.csv, DIR/scores.json and DIR/report.html. Without labels, only the first.
 """
 
-from dataclasses import asdict
 from functools import partial
 
 from absl import flags
@@ -44,11 +43,9 @@ def run(args: Arguments) -> None:
     metric = choose_metric(dataset.edition, args.metric and int(args.metric), args.average)
     job = {"model": model.card.fingerprint, "runtime": model.runtime_name}
     job["data"] = dataset.fingerprints()
-    if metric.year != 2019:
-        job["metric"] = asdict(metric)
     results = run_dataset(model, dataset, args.check_format, metric)
     report = partial(render, model.card, dataset, loading.run_manifest(args.model).get("stages"))
-    if counts := write_results(results, dataset.classes, args.out, job, report):
+    if counts := write_results(results, dataset.classes, metric, args.out, job, report):
         show(counts, dataset.classes, args.json)
         if (page := place(args.out) / REPORT).is_file():
             note(f"The report is {page}.")

@@ -48,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         note(f"seld-tf: {' '.join(str(error).split())}")
         return 2 if isinstance(error, flags.Error) else 1
     except ModuleNotFoundError as error:
-        note(f"seld-tf: this needs {error.name}; an edge install only runs .tflite files")
+        note(f"seld-tf: this needs {error.name}; an edge install only runs a .tflite file itself")
         return 1
     except KeyboardInterrupt as interrupt:
         note("; ".join(["seld-tf: interrupted", *interrupt.args]))

@@ -99,12 +99,12 @@ class Options:
 
 
 def start_tensorflow(distributed: bool = False, split_ops: bool = True) -> None:
-    """Imports TensorFlow without its start-up chatter. The first call in a process decides.
+    """Imports TensorFlow without its start-up chatter.
 
     Args:
         distributed: Whether to join the cluster.
         split_ops: Whether one operation may use several cores. That only slows a command which
-            keeps every core busy by itself.
+            keeps every core busy by itself. The first call in a process decides.
     """
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["KERAS_BACKEND"] = "tensorflow"
@@ -112,10 +112,11 @@ def start_tensorflow(distributed: bool = False, split_ops: bool = True) -> None:
         if "tensorflow" not in sys.modules:
             # The import makes a million lasting objects, and collecting among them takes seconds.
             gc.disable()
-            import tensorflow
-
-            gc.freeze()
-            gc.enable()
+            try:
+                import tensorflow
+            finally:
+                gc.freeze()
+                gc.enable()
             if not split_ops:
                 tensorflow.config.threading.set_intra_op_parallelism_threads(1)
         import tensorflow

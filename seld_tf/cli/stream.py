@@ -1,6 +1,6 @@
 """Report events live, as JSON Lines: onset, direction and offset.
 
-    arecord -c 4 -r 48000 -f S16_LE | seld-tf stream --model model.tflite
+    arecord -c 4 -r 48000 -f S16_LE -F 40000 | seld-tf stream --model model.tflite
 
 AUDIO is a file, or - (the default) for standard input: a WAV stream, or raw interleaved PCM, which
 must be what --rate, --encoding and --channels say. The model is the .tflite export of a causal
@@ -43,14 +43,13 @@ def run(args: Arguments) -> None:
     with ExitStack() as opened:
         if path == "-" or Path(path).suffix.lower() in (".raw", ".pcm"):
             pipe = sys.stdin.buffer if path == "-" else opened.enter_context(Path(path).open("rb"))
-            rate, blocks = pipes.open_pipe(
+            rate, fuma, blocks = pipes.open_pipe(
                 pipe, card.channels, args.rate, args.encoding, args.channels
             )
         else:
             rate = audio.read_header(path, card.channels).rate
-            blocks = audio.file_blocks(path, card.channels)
-        fuma = args.fuma or audio.is_fuma(path)
-        stream = Stream(args.model, rate, args.report_seconds, args.check_format, fuma)
+            fuma, blocks = audio.is_fuma(path), audio.file_blocks(path, card.channels)
+        stream = Stream(args.model, rate, args.report_seconds, args.check_format, fuma or args.fuma)
         note_bandwidth(path, rate, card.sample_rate)
         # Ctrl-C is the usual way to end a live stream: what is sounding still gets its offset.
         with suppress(KeyboardInterrupt):

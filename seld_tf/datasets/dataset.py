@@ -108,6 +108,13 @@ class Dataset:
             raise SeldError(f"{path}: expected {channels} channels, found {header.channels}{hint}")
         return header
 
+    def seconds(self, recording: Recording, channels: int) -> dict[str, float]:
+        """The length of each format, once their headers have been checked."""
+        lengths = {f: self.header(path, channels).seconds for f, path in recording.audio.items()}
+        names = " and ".join(map(str, recording.audio.values()))
+        audio.check_lengths(names, max(lengths.values()) - min(lengths.values()))
+        return lengths
+
     def frames(self, recording: Recording) -> np.ndarray | None:
         """The rows of the label file, if it lists frames."""
         if not (recording.labels and self.edition and self.edition.year > 2019):

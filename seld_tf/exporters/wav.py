@@ -7,7 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from seld_tf.audio import UNKNOWN_SIZES
+from seld_tf.audio import FUMA_MARK, UNKNOWN_SIZES
 
 _PCM, _EXTENSIBLE = 1, 0xFFFE
 
@@ -23,7 +23,7 @@ def decode_wav(file: Any, channels: int) -> tuple[Any, Any]:
 
     def read(start: Any, size: Any) -> Any:
         return tf.strings.substr(
-            file, tf.minimum(tf.cast(start, tf.int64), length), tf.cast(size, tf.int64)
+            file, tf.clip_by_value(tf.cast(start, tf.int64), 0, length), tf.cast(size, tf.int64)
         )
 
     def number(start: Any, size: int) -> Any:
@@ -44,7 +44,9 @@ def decode_wav(file: Any, channels: int) -> tuple[Any, Any]:
     kind = tf.where(number(fmt, 2) == _EXTENSIBLE, number(fmt + 24, 2), number(fmt, 2))
     size = number(data - 4, 4)
     unknown = [(size >= span.start) & (size < span.stop) for span in UNKNOWN_SIZES]
-    size = tf.where(tf.reduce_any(unknown), length - data, size)
+    empty = (size == 0) & (number(4, 4) + 8 == length)  # so what follows is another chunk
+    size = tf.where(tf.reduce_any(unknown) & ~empty, length - data, size)
+    fuma = (number(fmt, 2) == _EXTENSIBLE) & (read(fmt + 28, 4) == FUMA_MARK)
     wav = (read(0, 4) == "RIFF") & (read(8, 4) == "WAVE") & (data <= length)
     checks = [
         require(
@@ -55,6 +57,7 @@ def decode_wav(file: Any, channels: int) -> tuple[Any, Any]:
             f"expected {channels} channels, found",
             number(fmt + 2, 2),
         ),
+        require(~fuma, "expected ambisonics in ACN order, found FuMa B-format"),
         require(~wav | (data + size <= length), "expected a whole WAV file, found a truncated one"),
     ]
     with tf.control_dependencies(checks):

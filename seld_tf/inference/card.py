@@ -72,16 +72,17 @@ class Card:
 
     @classmethod
     def from_json(cls, content: Json, where: object) -> "Card":
-        storage.check_stamp(content, "model", where)
-        return cls(
-            name=content["name"],
-            fingerprint=content["fingerprint"],
-            classes=tuple(content["classes"]),
-            formats=tuple(content["formats"]),
-            sample_rate=content["sample_rate"],
-            windowing=Windowing(**content["windowing"]),
-            thresholds=Thresholds(**content["thresholds"]),
-            streams=content["streams"],
-            trained_on=content["trained_on"],
-            configs=tuple(content["configs"]),
-        )
+        with storage.reading(where):
+            storage.check_stamp(content, "model", where)
+            return cls(
+                name=content["name"],
+                fingerprint=content["fingerprint"],
+                classes=tuple(content["classes"]),
+                formats=tuple(content["formats"]),
+                sample_rate=content["sample_rate"],
+                windowing=Windowing(**content["windowing"]),
+                thresholds=Thresholds(**content["thresholds"]),
+                streams=content["streams"],
+                trained_on=content["trained_on"],
+                configs=tuple(content["configs"]),
+            )

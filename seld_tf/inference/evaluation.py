@@ -1,11 +1,11 @@
 """Runs a model over one split of a dataset, and scores it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from seld_tf import audio, metrics, storage
+from seld_tf import metrics, storage
 from seld_tf.arrays import Array
 from seld_tf.console import progress
 from seld_tf.datasets import Dataset, challenge
@@ -82,17 +82,18 @@ def run_dataset(
                 "been checked, remove their confidence column"
             )
     channels = card.layout.file_channels
-    headers = [audio.read_header(r.path, channels) for r in dataset.recordings]
-    jobs = list(zip(dataset.recordings, references, headers, strict=True))
-    for recording, reference, header in progress(jobs, desc="evaluate", unit="file"):
+    lengths = [min(dataset.seconds(r, channels).values()) for r in dataset.recordings]
+    jobs = list(zip(dataset.recordings, references, lengths, strict=True))
+    for recording, reference, seconds in progress(jobs, desc="evaluate", unit="file"):
         events = model.predict(recording.audio, check_format=check_format)
         truth = dataset.frames(recording)
-        yield judge.compare(recording.name, events, reference, header.seconds, truth)
+        yield judge.compare(recording.name, events, reference, seconds, truth)
 
 
 def write_results(
     results: Iterable[Result],
     classes: Sequence[str],
+    metric: Metric,
     out: PathLike,
     job: Json,
     report: Callable[[list[Result], Json], str] | None = None,
@@ -103,6 +104,8 @@ def write_results(
     Args:
         report: Makes `report.html` from the labelled results and their summary.
     """
+    if metric.year != 2019:  # the only one that version 1 knew, and so did not name
+        job = job | {"metric": asdict(metric)}
     with claim(out, KIND, job) as output:
         if not output.finished:
             done, files = list(results), output.folder / "outputs"

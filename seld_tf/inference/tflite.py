@@ -11,6 +11,7 @@ from seld_tf.console import muted
 from seld_tf.errors import SeldError
 from seld_tf.inference.card import CARD_FILE, Card
 from seld_tf.inference.model import Model
+from seld_tf.parallel import cores
 from seld_tf.paths import PathLike
 
 WINDOW_SIGNATURE = "serving_default"
@@ -20,7 +21,7 @@ STREAM_SIGNATURE = "stream"
 def read_card(path: PathLike) -> Card:
     """The card is in a zip archive at the end of the file, where TFLite keeps associated files."""
     if not (isinstance(path, str | os.PathLike) and Path(path).is_file()):
-        raise SeldError(f"{path}: expected the path of a .tflite file from `seld-tf export`")
+        raise SeldError(f"{path}: expected a .tflite file, such as an export's model.tflite")
     try:
         with zipfile.ZipFile(path) as archive:
             return Card.from_json(json.loads(archive.read(CARD_FILE)), path)
@@ -44,7 +45,7 @@ def open_signature(path: PathLike, name: str, threads: int) -> Any:
 
 def open_tflite(path: PathLike, threads: int | None = None) -> Model:
     card = read_card(path)
-    runner = open_signature(path, WINDOW_SIGNATURE, threads or min(4, os.cpu_count() or 1))
+    runner = open_signature(path, WINDOW_SIGNATURE, threads or min(4, cores()))
     lock = threading.Lock()  # an interpreter has one set of buffers
 
     def run(waveform: Any) -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 from keras import initializers, layers, ops
 
 from seld_tf.config import Compact, Features
+from seld_tf.errors import SeldError
 from seld_tf.features.mel import band_edges
 from seld_tf.features.stft import Tensor
 from seld_tf.models.compact_layers import (
@@ -31,7 +32,7 @@ def build_compact(
 ) -> dict[str, Tensor]:
     """Maps `soundfield` features to outputs that lag by the model's lookahead."""
     *logs, vectors, heard = BinStatistics(name="statistics")(field)
-    level_frames = features.frames(model.level_seconds)
+    level_frames = max(1, features.frames(model.level_seconds))
     history = ops.concatenate([*logs, heard], axis=-1)
     history = context.extend(history, level_frames - 1, past_only=True)
     history = layers.AveragePooling1D(level_frames, strides=1)(history)
@@ -39,8 +40,13 @@ def build_compact(
 
     centres = band_edges(features.mel_bands, features.mel_min_hz, features.mel_max_hz)[1:-1]
     usable = int(np.sum(centres <= model.direction_max_hz))
+    if not usable:
+        raise SeldError(
+            f"model.direction_max_hz: expected at least {centres[0]:.1f}, the lowest band's "
+            f"centre, found {model.direction_max_hz:g}"
+        )
     if model.compare_seconds:
-        span = features.frames(model.compare_seconds)
+        span = max(1, features.frames(model.compare_seconds))
         bearing = Bearing(usable, name="bearing")([vectors, cues])
         means = layers.AveragePooling1D(span + 1, strides=1)(context.extend(bearing, 2 * span))
         references = [means[:, :-span], means[:, span:], bearing]

@@ -12,6 +12,10 @@ from seld_tf.models.crnn import build_crnn
 def build_network(config: Config, classes: int, mixed_precision: bool = False) -> keras.Model:
     """A network with initial weights that depend on `train.seed` alone.
 
+    It maps standardised features `(batch, frames, bins, channels)` to `logits` `(batch, frames,
+    classes)` and `doa` `(batch, frames, classes, n)`: a unit vector from a compact model, and else
+    azimuth and elevation in radians. A causal one gives no result for the frames of its lookahead.
+
     Args:
         mixed_precision: Whether a CRNN's convolutions, which are most of its work, use bfloat16.
     """

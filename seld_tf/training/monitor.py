@@ -20,6 +20,10 @@ from seld_tf.training.cluster import Cluster
 
 _REPORTS = 50
 _CHECKPOINT_SECONDS = 60
+_DEFAULT_HANDLERS: dict[int, Any] = {
+    signal.SIGINT: signal.default_int_handler,
+    signal.SIGTERM: signal.SIG_DFL,
+}
 CARRY_ON = "the same command carries on from the last checkpoint"
 
 
@@ -45,7 +49,7 @@ class Monitor(keras.callbacks.Callback):
 
     Attributes:
         best: The weights with the lowest validation score so far.
-        interrupted: Whether Ctrl-C came. If the stage ends all the same, its caller is to stop.
+        interrupted: Whether Ctrl-C or SIGTERM came. If the stage ends anyway, its caller stops.
     """
 
     def __init__(
@@ -72,23 +76,24 @@ class Monitor(keras.callbacks.Callback):
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        """Holds a first Ctrl-C back until the step is done and saved."""
+        """Holds a first Ctrl-C or SIGTERM back until the step is done and saved."""
+        ours = {
+            number: handler
+            for number, handler in _DEFAULT_HANDLERS.items()
+            if current_thread() is main_thread() and signal.getsignal(number) is handler
+        }
 
-        def defer(*_: Any) -> None:
+        def defer(number: int, _: Any) -> None:
             self.interrupted = True
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+            signal.signal(number, ours[number])
 
-        ours = (
-            current_thread() is main_thread()
-            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-        )
-        if ours:
-            signal.signal(signal.SIGINT, defer)
+        for number in ours:
+            signal.signal(number, defer)
         try:
             yield
         finally:
-            if ours:
-                signal.signal(signal.SIGINT, signal.default_int_handler)
+            for number, handler in ours.items():
+                signal.signal(number, handler)
             if self._bar is not None:
                 self._bar.close()
             self._writer.close()

@@ -63,15 +63,16 @@ def load(folder: PathLike, overrides: Sequence[str] = ()) -> Run:
                 f"--set {override}: expected a decode or inference field, for a trained run"
             )
     folder = paths.place(folder)
-    with explained(folder):
+    with explained(folder), storage.reading(folder):
         manifest = storage.read_manifest(folder, KIND)
-    card = Card.from_json(manifest["card"], folder)
+        card = Card.from_json(manifest["card"], folder)
+        entries = [(folder / entry["folder"], entry["localises"]) for entry in manifest["members"]]
     members = []
-    for tree, entry in zip(card.configs, manifest["members"], strict=True):
+    for tree, (home, localises) in zip(card.configs, entries, strict=True):
         config = parse_config(override_tree(tree, overrides), folder)
         network = build_network(config, len(card.classes))
-        members.append(Member(config, Standardize(config.features), network, entry["localises"]))
-        with storage.open_arrays(folder / entry["folder"] / WEIGHTS) as weights:
+        members.append(Member(config, Standardize(config.features), network, localises))
+        with storage.open_arrays(home / WEIGHTS) as weights:
             for key, variable in named_weights(members[-1]).items():
                 variable.assign(weights[key])
     card = describe(members, card.classes, card.trained_on) if overrides else card
