@@ -15,8 +15,8 @@ augment:
   mel_shift_bands: 2.5
   equaliser_db: 6
   scene_mix: 0.7
-  noise: 0.2
-  noise_alone: 0.03
+  noise: 0.15
+  noise_alone: 0.07
   band_limit: 0.08
   silence: 0.1
 train: {window_seconds: 4, hop_seconds: 0.5, batch_size: 16}

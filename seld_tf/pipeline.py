@@ -15,9 +15,9 @@ import tensorflow as tf
 from keras import ops
 
 from seld_tf import augment, records
-from seld_tf.arrays import Array, diffuse, response_of
-from seld_tf.config import Config, Features
-from seld_tf.features import FrontEnd, Standardize
+from seld_tf.arrays import Array
+from seld_tf.config import Config
+from seld_tf.features import Standardize
 from seld_tf.geometry import cartesian, to_angles
 from seld_tf.paths import Remote
 from seld_tf.records import Records
@@ -42,7 +42,9 @@ class Pipeline:
         counts = -(-np.maximum(frames - self._size, 0) // self._hop) + 1
         self._windows = int(counts.sum())
         self.steps_per_epoch = self._windows / config.train.batch_size
-        self._noise = _noise(config, source.features)
+        self._noise = None
+        if config.augment.noise or config.augment.noise_alone:
+            self._noise = tf.constant(augment.backgrounds(source.features))
         self._array, self.batch_size = source.features.array, config.train.batch_size
         self._remote = isinstance(source.folder, Remote)
         self._files = tf.constant([str(source.folder / shard.file) for shard in shards])
@@ -162,13 +164,3 @@ def _folded(doa: Any, array: Array) -> Any:
     vectors = array.fold(cartesian(doa[..., 1], doa[..., 2], ops), ops)
     angles = ops.stack(to_angles(vectors, ops), axis=-1) * (math.pi / 180)
     return ops.concatenate([doa[..., :1], doa[..., :1] * angles], axis=-1)
-
-
-def _noise(config: Config, features: Features) -> Any:
-    """The features of white diffuse noise, if the augmentation needs them."""
-    if not (config.augment.noise or config.augment.noise_alone):
-        return None
-    rng, samples = np.random.default_rng(0), (4 * config.window_frames + 2) * features.hop
-    response = response_of(features.formats[0], features.array)
-    noise = diffuse(response, features.sample_rate, lambda n: rng.normal(size=(n, samples)))
-    return FrontEnd(features, margin=1)(noise[None].astype(np.float32))["soundfield"][0]

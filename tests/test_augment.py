@@ -84,7 +84,7 @@ def test_a_band_limit_is_what_a_low_sample_rate_leaves():
 
 
 def test_noise_lies_below_the_sound_or_replaces_it_and_its_labels():
-    field, noise = field_of(plane_wave(0, 0)).repeat(2, 0), np.ones((99, 64, 5), np.float32)
+    field, noise = field_of(plane_wave(0, 0)).repeat(2, 0), np.ones((3, 20, 64, 5), np.float32)
     targets = {
         "logits": np.ones((2, 51, 1), np.float32),
         "doa": np.ones((2, 51, 1, 1, 3), np.float32),
@@ -96,6 +96,21 @@ def test_noise_lies_below_the_sound_or_replaces_it_and_its_labels():
     assert np.max(targets["logits"], (1, 2)).tolist() == [1, 0] and not np.any(
         targets["doa"][1, ..., 0]
     )
+
+
+@pytest.mark.parametrize("name", ["compact_foa", "compact_mic"])
+def test_backgrounds_are_steady_and_diffuse_or_directional_at_the_stated_level(name):
+    noise = augment.backgrounds(load_config(name).features)
+    halves = noise[:, :99, :, 0].mean((1, 2)) / noise[:, 100:, :, 0].mean((1, 2))
+    assert np.abs(10 * np.log10(halves)).max() < 1.5
+    sums = noise[:, :, 10:50].sum((1, 2))
+    coherence = np.linalg.norm(sums[:, 2:], axis=1) / np.sqrt(sums[:, 0] * sums[:, 1])
+    assert coherence[0] < 0.05 and coherence.max() > 0.7
+    field, activity = np.ones((64, 199, 64, 5), np.float32), np.ones((64, 199, 1), np.float32)
+    batch = field, {"logits": activity, "doa": np.ones((64, 199, 1, 1, 3), np.float32)}
+    alone, _ = mixing.add_noise(batch, Augment(noise_alone=1), noise, augment.draw(64, None, [0]))
+    decibels = 10 * np.log10(np.mean(alone[..., 0], (1, 2)))
+    assert -40.01 < decibels.min() < -35 and -15 < decibels.max() < -9.99
 
 
 def test_the_papers_features_keep_their_labels_through_every_change():

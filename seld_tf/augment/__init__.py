@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from keras import ops
 
 from seld_tf.augment import colour, mixing, rotation, timing
+from seld_tf.augment.backgrounds import backgrounds
 from seld_tf.augment.batch import Batch, Draws, draw
 from seld_tf.augment.mixing import mixup
 from seld_tf.augment.timing import source_frames
@@ -16,7 +17,7 @@ from seld_tf.config import Augment
 from seld_tf.features import Standardize
 from seld_tf.features.stft import Tensor
 
-__all__ = ["Batch", "augment", "augment_parts", "draw", "mixup", "source_frames"]
+__all__ = ["Batch", "augment", "augment_parts", "backgrounds", "draw", "mixup", "source_frames"]
 
 
 def augment(
@@ -26,7 +27,7 @@ def augment(
 
     Args:
         frames: How many to return; the batch needs `source_frames`.
-        noise: The features `(frames, bins, 5)` of white diffuse noise; without it, none is added.
+        noise: What `backgrounds` gives; without it, none is added.
     """
     if config.time_stretch or config.splice:
         batch = timing.retime(batch, config, frames, draws)

@@ -54,24 +54,29 @@ def mix_scenes(batch: Batch, chance: float, draws: Draws) -> Batch:
 
 
 def add_noise(batch: Batch, config: Augment, noise: Tensor, draws: Draws) -> Batch:
-    """Adds diffuse noise of a random colour to `soundfield` features, or puts it in their place.
+    """Adds a background in a random colour to `soundfield` features, or puts it in their place.
 
     Args:
-        noise: The features `(frames, bins, 5)` of white diffuse noise, at least a window long.
+        noise: What `backgrounds` gives. A longer window repeats it.
     """
     field, targets = batch
     frames, bins = field.shape[1:3]
     whether, where, below, tilt = ops.split(draws["noise"], 4, axis=1)
-    picks = ops.cast(where * (noise.shape[0] - frames), "int32") + np.arange(frames, dtype="int32")
+    kinds, length = noise.shape[:2]
+    start = ops.cast(where * (kinds * length - 1), "int32")
+    picks = start // length * length + (start + np.arange(frames, dtype="int32")) % length
     slope = _NOISE_TILT_DB * tilt * np.linspace(0, 1, bins, dtype="float32")
     colour = power(curve(_NOISE_COLOUR_DB / 2 * draws["colour"], bins) - slope)
     low, high = _NOISE_BELOW_DB
-    colour *= power(-low - (high - low) * below) / ops.mean(colour, axis=1, keepdims=True)
+    drawn = ops.take(ops.reshape(noise, (-1, bins, 5)), picks, axis=0)
+    spectra = ops.take(ops.mean(noise[..., 0], axis=1), start[:, 0] // length, axis=0)
+    white = ops.mean(noise[0], axis=(0, 1))[:2]
+    level = ops.mean(colour * spectra, axis=1, keepdims=True) / white[0]
+    colour *= power(-low - (high - low) * below) / level
     colour *= ops.cast(whether < config.noise + config.noise_alone, "float32")
     # Each of the two powers keeps its own scale, which for FOA is N3D's or SN3D's.
-    scales = ops.mean(field, axis=(1, 2))[:, :2] / ops.mean(noise, axis=(0, 1))[:2]
+    scales = ops.mean(field, axis=(1, 2))[:, :2] / white
     joint = ops.sqrt(scales[:, :1]) * ops.sqrt(scales[:, 1:])
     gains = colour[:, :, None] * ops.concatenate([scales, joint, joint, joint], axis=1)[:, None]
     stays = ops.cast(whether[:, 0] >= config.noise_alone, "float32")
-    noisy = field * each(stays, field) + ops.take(noise, picks, axis=0) * gains[:, None]
-    return noisy, kept(targets, stays)
+    return field * each(stays, field) + drawn * gains[:, None], kept(targets, stays)
