@@ -2,7 +2,10 @@
 
 import resource
 import statistics
+import subprocess
+import sys
 import time
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -18,27 +21,52 @@ def resident_mb() -> float:
     return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 1e6
 
 
-def live(model: str, samples: np.ndarray, rate: int, minutes: int) -> None:
-    """Blocks of 20 ms: first paced by the clock, as from a microphone, then as fast as they go."""
-    blocks = np.array_split(samples, len(samples) // (rate // 50))
-    stream, frames, fed, waits = Stream(model, rate), 0, 0, []
+def paced(samples: np.ndarray, rate: int, milliseconds: int) -> Iterator[np.ndarray]:
+    """Blocks at the times when a microphone would hand them over."""
+    size, start = rate * milliseconds // 1000, time.perf_counter()
+    for end in range(size, len(samples) + 1, size):
+        time.sleep(max(0, start + end / rate - time.perf_counter()))
+        yield samples[end - size : end]
+
+
+def live(model: str, samples: np.ndarray, rate: int, milliseconds: int) -> None:
+    stream, frames, waits = Stream(model, rate), 0, []
     start, cpu = time.perf_counter(), time.process_time()
-    for block in blocks[:1000]:
-        fed += len(block)
-        time.sleep(max(0, start + fed / rate - time.perf_counter()))
+    for block in paced(samples, rate, milliseconds):
         stream.push(block)
         if done := len(stream.frames["activity"]):
             waits.append(time.perf_counter() - start - frames * stream.card.hop_seconds)
             frames += done
     share = (time.process_time() - cpu) / (time.perf_counter() - start)
     waited = f"{1000 * np.median(waits):.0f} ms median, {1000 * max(waits):.0f} ms at most"
-    show("  live", f"{share:.2%} of a core", f"from a sound to its result {waited}")
-    sizes = []
-    for _ in range(minutes):
-        for block in blocks:
+    show(f"  live, blocks of {milliseconds} ms", f"{share:.2%} of a core", f"results in {waited}")
+
+
+def cpu_seconds(pid: int) -> float:
+    tasks = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
+
+
+def live_command(model: str, samples: np.ndarray, rate: int) -> None:
+    line = [Path(sys.executable).with_name("seld-tf"), "stream", "--model", model, f"--rate={rate}"]
+    with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as child:
+        child.stdin.write(samples[:rate].tobytes())  # more than a pipe holds: waits for its start
+        time.sleep(0.5)
+        start, cpu = time.perf_counter(), cpu_seconds(child.pid)
+        for block in paced(samples[rate:], rate, 40):
+            child.stdin.write(block.tobytes())
+            child.stdin.flush()
+        share = (cpu_seconds(child.pid) - cpu) / (time.perf_counter() - start)
+    show("  live, command line, blocks of 40 ms", f"{share:.2%} of a core")
+
+
+def stream_memory(model: str, samples: np.ndarray, rate: int) -> None:
+    stream, sizes = Stream(model, rate), []
+    for _ in range(60):
+        for block in np.array_split(samples, 3000):
             stream.push(block)
         sizes.append(resident_mb())
-    show(f"  memory after 1 and {minutes} minutes", f"{sizes[0]:.1f}, {sizes[-1]:.1f} MB")
+    show("  memory after 1 and 60 passes", f"{sizes[0]:.1f}, {sizes[-1]:.1f} MB")
 
 
 def repeat(source: Path, target: Path, times: int) -> None:
@@ -60,7 +88,10 @@ def time_model(path: str, wav: Path, scratch: Path) -> None:
     cold = statistics.median(command("predict", "--model", path, wav)[0] for _ in range(3))
     show("  command line, cold", f"{cold:.2f} s")
     if model.card.streams:
-        return live(path, samples, rate, 60)
+        for milliseconds in (40, 20):
+            live(path, samples, rate, milliseconds)
+        live_command(path, samples, rate)
+        return stream_memory(path, samples, rate)
     if not (long := scratch / "long.wav").exists():
         repeat(wav, long, 120)
     wall, peak = command("predict", "--model", path, long)

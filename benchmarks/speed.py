@@ -42,6 +42,10 @@ class Bench:
 
     def _built(self, config: str, every: int) -> Path:
         (data, seconds), out = self.share(every), self.scratch / f"{config}{every}"
+        kinds = load_config(config).features.formats
+        for recording in self.recordings[::every]:  # into the page cache, to time the work alone
+            for kind in kinds:
+                recording.audio[kind].read_bytes()
         wall, peak = command("build", "--config", config, "--data", data, "--out", out)
         figure = f"{wall:.1f} s, {seconds / wall:.0f}×, {peak:.0f} MB"
         show(f"build {config}, {seconds / 60:.0f} minutes", figure)
