@@ -44,7 +44,9 @@ def decode_wav(file: Any, channels: int) -> tuple[Any, Any]:
     kind = tf.where(number(fmt, 2) == _EXTENSIBLE, number(fmt + 24, 2), number(fmt, 2))
     size = number(data - 4, 4)
     unknown = [(size >= span.start) & (size < span.stop) for span in UNKNOWN_SIZES]
-    empty = (size == 0) & (number(4, 4) + 8 == length)  # so what follows is another chunk
+    # A size of 0 is true if what follows is a whole chunk, such as tags, and not samples.
+    named = tf.strings.regex_full_match(read(data, 4), "[ -~]{4}")
+    empty = (size == 0) & named & (data + 8 + number(data + 4, 4) <= length)
     size = tf.where(tf.reduce_any(unknown) & ~empty, length - data, size)
     fuma = (number(fmt, 2) == _EXTENSIBLE) & (read(fmt + 28, 4) == FUMA_MARK)
     wav = (read(0, 4) == "RIFF") & (read(8, 4) == "WAVE") & (data <= length)
