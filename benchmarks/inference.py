@@ -1,11 +1,10 @@
 """Times prediction from a 48 kHz WAV to events: warm, cold, on two hours, and live."""
 
-import resource
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -15,10 +14,6 @@ from measure import command, median_seconds, show
 
 import seld_tf
 from seld_tf.inference import Stream
-
-
-def resident_mb() -> float:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 1e6
 
 
 def paced(samples: np.ndarray, rate: int, milliseconds: int) -> Iterator[np.ndarray]:
@@ -60,15 +55,6 @@ def live_command(model: str, samples: np.ndarray, rate: int) -> None:
     show("  live, command line, blocks of 40 ms", f"{share:.2%} of a core")
 
 
-def stream_memory(model: str, samples: np.ndarray, rate: int) -> None:
-    stream, sizes = Stream(model, rate), []
-    for _ in range(60):
-        for block in np.array_split(samples, 3000):
-            stream.push(block)
-        sizes.append(resident_mb())
-    show("  memory after 1 and 60 passes", f"{sizes[0]:.1f}, {sizes[-1]:.1f} MB")
-
-
 def repeat(source: Path, target: Path, times: int) -> None:
     samples, rate = soundfile.read(source, dtype="int16")
     with soundfile.SoundFile(target, "w", rate, samples.shape[1], format="RF64") as file:
@@ -76,9 +62,12 @@ def repeat(source: Path, target: Path, times: int) -> None:
             file.write(samples)
 
 
-def time_model(path: str, wav: Path, scratch: Path) -> None:
+def time_model(path: str, wavs: Mapping[str, Path], scratch: Path) -> None:
+    """`wavs` has a minute of each format."""
+    model = seld_tf.load(path)
+    wav = wavs[model.card.formats[0]]
     samples, rate = soundfile.read(wav, dtype="int16")
-    model, seconds = seld_tf.load(path), len(samples) / rate
+    seconds = len(samples) / rate
     warm = median_seconds(partial(model.predict, wav))
     short = median_seconds(partial(model.predict, samples[:rate], rate))
     name = f"predict {model.card.name}, {model.runtime_name}"
@@ -87,12 +76,12 @@ def time_model(path: str, wav: Path, scratch: Path) -> None:
         return
     cold = statistics.median(command("predict", "--model", path, wav)[0] for _ in range(3))
     show("  command line, cold", f"{cold:.2f} s")
+    repeat(wav, long := scratch / "long.wav", 120)
+    wall, peak = command("predict", "--model", path, long)
+    show("  command line, two hours", f"{120 * seconds / wall:.0f}×, {peak:.0f} MB")
     if model.card.streams:
         for milliseconds in (40, 20):
             live(path, samples, rate, milliseconds)
         live_command(path, samples, rate)
-        return stream_memory(path, samples, rate)
-    if not (long := scratch / "long.wav").exists():
-        repeat(wav, long, 120)
-    wall, peak = command("predict", "--model", path, long)
-    return show("  command line, two hours", f"{120 * seconds / wall:.0f}×, {peak:.0f} MB")
+        peaks = [command("stream", "--model", path, file)[1] for file in (wav, long)]
+        show("  stream a minute, and two hours", "{:.0f} MB, {:.0f} MB".format(*peaks))

@@ -3,7 +3,7 @@
     python benchmarks/speed.py DATA SCRATCH [--only STEP]... [MODEL]...
 
 DATA has both formats in TAU 2019's layout. SCRATCH is a new folder with room for its records. Each
-MODEL, for the `predict` step, is an FOA run, SavedModel or .tflite file.
+MODEL, for the `predict` step, is a run, SavedModel or .tflite file that takes one format.
 """
 
 import argparse
@@ -147,7 +147,7 @@ class Bench:
 
     def predict(self) -> None:
         for model in self.models:
-            inference.time_model(model, self.recordings[0].audio["foa"], self.scratch)
+            inference.time_model(model, self.recordings[0].audio, self.scratch)
 
 
 def main() -> None:
