@@ -10,7 +10,6 @@ preset such as compact_stream.
 import json
 import sys
 from contextlib import ExitStack, suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +59,7 @@ def run(args: Arguments) -> None:
 
 def _emit(updates: list[Any]) -> None:
     for update in updates:
-        fields = {k: round(v, 3) if isinstance(v, float) else v for k, v in asdict(update).items()}
+        fields = {k: round(v, 3) if isinstance(v, float) else v for k, v in vars(update).items()}
         if not update.ambiguous:
             del fields["ambiguous"]
         print(json.dumps(fields), flush=True)

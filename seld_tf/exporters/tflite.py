@@ -9,6 +9,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from seld_tf.features.stft import Portable
 from seld_tf.inference.card import CARD_FILE
 from seld_tf.inference.tflite import STREAM_SIGNATURE, WINDOW_SIGNATURE
 from seld_tf.models import System
@@ -19,13 +20,14 @@ from seld_tf.training.runs import Run
 def write(run: Run, path: Path, quantize: bool, scratch: Path) -> None:
     """Converts by way of a SavedModel in `scratch` whose shapes are all fixed: with any left open,
     a GRU needs TensorFlow ops that LiteRT lacks."""
-    card, system = run.card, System(run.members, portable=True)
+    portable: Portable = "quantized" if quantize else True
+    card, system = run.card, System(run.members, portable)
     archive = keras.export.ExportArchive()
     archive.track(system)
     shape = (1, card.windowing.frames * card.windowing.hop, card.channels)
     archive.add_endpoint(WINDOW_SIGNATURE, system.call, [tf.TensorSpec(shape, name="waveform")])
     if card.streams:
-        _add_stream(archive, run)
+        _add_stream(archive, run, portable)
     archive.write_out(str(scratch), verbose=False)
     converter = tf.lite.TFLiteConverter.from_saved_model(str(scratch))
     if quantize:
@@ -35,9 +37,9 @@ def write(run: Run, path: Path, quantize: bool, scratch: Path) -> None:
         appended.writestr(zipfile.ZipInfo(CARD_FILE), json.dumps(card.to_json()))
 
 
-def _add_stream(archive: keras.export.ExportArchive, run: Run) -> None:
+def _add_stream(archive: keras.export.ExportArchive, run: Run, portable: Portable) -> None:
     """All the layers' states travel as one flat vector."""
-    stream, _ = build_stream(run.members[0], len(run.card.classes))
+    stream, _ = build_stream(run.members[0], len(run.card.classes), portable)
     samples, *states = (tuple(tensor.shape) for tensor in stream.inputs)
     sizes = [math.prod(shape) for shape in states]
 

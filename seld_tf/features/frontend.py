@@ -8,7 +8,7 @@ from keras import ops
 
 from seld_tf.config import Features
 from seld_tf.features import layers
-from seld_tf.features.stft import Tensor
+from seld_tf.features.stft import Portable, Tensor
 
 _LAYERS: dict[str, type[layers.Spectral]] = {
     "logmel": layers.LogMel,
@@ -29,7 +29,7 @@ class FrontEnd(layers.FeatureLayer):
     def __init__(
         self,
         features: Features | dict[str, Any],
-        portable: bool = False,
+        portable: Portable = False,
         margin: int = 0,
         **kwargs: Any,
     ) -> None:

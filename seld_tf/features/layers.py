@@ -10,7 +10,7 @@ from seld_tf.arrays import TAU_ARRAY
 from seld_tf.config import Features
 from seld_tf.features.mel import band_edges, filterbank
 from seld_tf.features.steering import sharpness, steering
-from seld_tf.features.stft import PortableStft, Stft, Tensor
+from seld_tf.features.stft import TRANSFORMS, Portable, Stft, Tensor
 from seld_tf.geometry import CHANNELS, FOA_XYZ, MIC_PAIRS
 
 register = keras.saving.register_keras_serializable(package="seld_tf")
@@ -24,14 +24,15 @@ class FeatureLayer(keras.layers.Layer):
 
     Args:
         features: The config, or its dict.
-        portable: Whether to use only operations that LiteRT has and runs fast.
+        portable: Whether to use only operations that LiteRT has and runs fast. `quantized` also
+            keeps the features in float when the converter quantises.
         margin: How many frames to leave out at each end, where the audio is only their context.
     """
 
     def __init__(
         self,
         features: Features | dict[str, Any],
-        portable: bool = False,
+        portable: Portable = False,
         margin: int = 0,
         **kwargs: Any,
     ) -> None:
@@ -75,7 +76,7 @@ class Spectral(FeatureLayer):
         return stft.project(planes, bank)
 
     def call(self, waveform: Tensor) -> Tensor:
-        kind, f = PortableStft if self.portable else Stft, self.features
+        kind, f = TRANSFORMS[self.portable], self.features
         stft = kind(waveform, f.hop, *self.window_and_fft, f.edge, self.margin, self.precision)
         planes = ops.transpose(self.planes(stft), (1, 2, 0))
         return ops.reshape(planes, (ops.shape(waveform)[0], -1, self.bins, self.channels))

@@ -1,7 +1,7 @@
 """The short-time Fourier transform, by the backend's FFT or in a form that LiteRT runs fast."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from keras import ops
@@ -79,9 +79,6 @@ class PortableStft(Stft):
         return ops.concatenate(runs, axis=-1)
 
     def _transform(self, frames: Tensor, taper: np.ndarray) -> tuple[Tensor, Tensor]:
-        # The converter quantises every large constant, and 8 bits would bury quiet bins. Adding a
-        # zero that only exists at run time keeps these matrices in float.
-        self._zero = ops.minimum(ops.abs(frames[0, 0, 0]), 0.0)
         fft = self.fft
         p = max(n for n in range(2, math.isqrt(2 * fft) + 1, 2) if fft % n == 0)
         q, rows = fft // p, p // 2 + 1
@@ -107,7 +104,7 @@ class PortableStft(Stft):
 
     def constant(self, matrix: np.ndarray) -> Tensor:
         exact = np.where(np.abs(matrix) < 1e-12, 0, matrix)  # sin(kπ), so that DC is real
-        return self._zero + exact.astype(np.float32)
+        return super().constant(exact)
 
     def _weights(self, matrix: np.ndarray) -> Tensor:
         shuffled = np.zeros((self._width, matrix.shape[1]))
@@ -116,6 +113,26 @@ class PortableStft(Stft):
 
     def ordered(self, planes: Tensor) -> Tensor:
         return ops.take(planes, self._columns.astype(np.int32), axis=2)
+
+
+class UnquantizableStft(PortableStft):
+    """The converter quantises every large constant, and 8 bits would bury quiet bins. Adding a zero
+    that only exists at run time keeps these matrices in float, at some cost in every call."""
+
+    def _transform(self, frames: Tensor, taper: np.ndarray) -> tuple[Tensor, Tensor]:
+        self._zero = ops.minimum(ops.abs(frames[0, 0, 0]), 0.0)
+        return super()._transform(frames, taper)
+
+    def constant(self, matrix: np.ndarray) -> Tensor:
+        return self._zero + super().constant(matrix)
+
+
+Portable = bool | Literal["quantized"]
+TRANSFORMS: dict[Portable, type[Stft]] = {
+    False: Stft,
+    True: PortableStft,
+    "quantized": UnquantizableStft,
+}
 
 
 def _padded(waveform: Tensor, hop: int, size: int, edge: str, margin: int) -> tuple[Tensor, Tensor]:

@@ -9,7 +9,7 @@ from keras import ops
 
 from seld_tf.config import Compact, Config
 from seld_tf.features import FrontEnd, Standardize
-from seld_tf.features.stft import Tensor
+from seld_tf.features.stft import Portable, Tensor
 from seld_tf.geometry import CHANNELS, FORMATS, Format, cartesian, to_angles
 from seld_tf.models.compact import build_compact
 from seld_tf.models.context import Context
@@ -45,10 +45,12 @@ class System(keras.Model):
 
     Args:
         members: They share a sample rate and a hop.
-        portable: Whether to use only operations that LiteRT has and runs fast.
+        portable: As in the feature layers.
     """
 
-    def __init__(self, members: Sequence[Member], portable: bool = False, **kwargs: Any) -> None:
+    def __init__(
+        self, members: Sequence[Member], portable: Portable = False, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         configs = [member.config.features for member in members]
         self.formats = formats_of(members)
@@ -79,7 +81,9 @@ class System(keras.Model):
         return ops.cast(ops.max(hops, axis=2, keepdims=True) > 0, "float32")
 
 
-def build_stream(member: Member, classes: int) -> tuple[keras.Model, int]:
+def build_stream(
+    member: Member, classes: int, portable: Portable = True
+) -> tuple[keras.Model, int]:
     """One step of a causal member, for LiteRT, and the frames of history that it depends on.
 
     The model maps `[samples, *states]` to `[outputs, *next states]`. It takes one step of audio,
@@ -89,7 +93,7 @@ def build_stream(member: Member, classes: int) -> tuple[keras.Model, int]:
     assert isinstance(model, Compact)
     context = Context("stream")
     samples = keras.Input((model.stride * features.hop, features.audio_channels), batch_size=1)
-    front_end = FrontEnd(features, portable=True, margin=1)
+    front_end = FrontEnd(features, portable, margin=1)
     parts = front_end(context.extend(samples, features.hop, stride=0))
     outputs = build_compact(parts["soundfield"], model, features, classes, context)
     stream = keras.Model([samples, *context.states], [outputs, *context.next_states])
