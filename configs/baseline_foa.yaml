@@ -5,7 +5,7 @@ features:
   hop_seconds: 0.02
   window_seconds: 0.04
   fft_size: 2048
-model: {kind: baseline}
+model: {kind: baseline, layout: original}
 train: {window_seconds: 2.56, hop_seconds: 2.56, batch_size: 16, validation: held_out}
 stages:
   joint: {sed_weight: 1, doa_weight: 50, mask: none, epochs: 250, validate_epochs: 5, patience: 6}

@@ -7,7 +7,7 @@ model:
   block: glu
   filters: [64, 256]
   sed: {kind: gru, layers: 2}
-  doa: {kind: trellis, layers: 2}
+  doa: {kind: trellis}
 train: {window_seconds: 2, hop_seconds: 1, batch_size: 32}
 stages:
   sed: {sed_weight: 1, epochs: 25}

@@ -1,6 +1,6 @@
 base: reassembly
 model:
-  doa: {kind: gru}
+  doa: {kind: gru, layers: 2}
 stages:
   doa: {clip_norm: null}
   reassembly: {clip_norm: null}

@@ -1,5 +1,5 @@
 base: reassembly_trellis_trellis
 model:
-  doa: {kind: gru}
+  doa: {kind: gru, layers: 2}
 stages:
   doa: {clip_norm: null}

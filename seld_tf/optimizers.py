@@ -9,6 +9,7 @@ from keras import ops
 from seld_tf.config import Stage
 from seld_tf.features.layers import register
 from seld_tf.features.stft import Tensor
+from seld_tf.models import TrellisNet
 
 _MOMENTUM = 0.9
 _QUINTIC = (3.4445, -4.7750, 2.0315)  # each pass pushes singular values towards 1
@@ -16,19 +17,32 @@ _PASSES = 5
 _ADAM_SIZE = 0.2  # the usual RMS of Adam's steps, so that one rate suits both
 
 
-def orthogonalise(matrix: Tensor) -> Tensor:
-    """Roughly U Vᵀ, for a matrix U S Vᵀ, by Newton-Schulz iteration."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return ops.transpose(orthogonalise(ops.transpose(matrix)))
-    x, (a, b, c) = matrix * ops.rsqrt(ops.sum(ops.square(matrix)) + 1e-20), _QUINTIC
+def orthogonalise(matrices: Tensor) -> Tensor:
+    """Roughly U Vᵀ, for each matrix U S Vᵀ in the last two axes, by Newton-Schulz iteration."""
+    if matrices.shape[-2] > matrices.shape[-1]:
+        return _transpose(orthogonalise(_transpose(matrices)))
+    squares = ops.sum(ops.square(matrices), axis=(-2, -1), keepdims=True)
+    x, (a, b, c) = matrices * ops.rsqrt(squares + 1e-20), _QUINTIC
     for _ in range(_PASSES):
-        gram = ops.matmul(x, ops.transpose(x))
+        gram = ops.matmul(x, _transpose(x))
         x = a * x + ops.matmul(b * gram + c * ops.matmul(gram, gram), x)
     return x
 
 
+def _transpose(matrices: Tensor) -> Tensor:
+    return ops.swapaxes(matrices, -2, -1)
+
+
 def _hidden(variable: Any) -> bool:
-    return len(variable.shape) > 1 and "head" not in variable.path and variable.shape[-1] > 8
+    """Biases and gains may have two axes too, so a kernel is known by its name."""
+    is_kernel = variable.name.endswith("kernel")
+    return is_kernel and "head" not in variable.path and variable.shape[-1] > 8
+
+
+def _as_matrices(step: Tensor, variable: Any) -> Tensor:
+    if variable.name in TrellisNet.KERNELS:  # one matrix for each direction in time
+        return step
+    return ops.reshape(step, (-1, variable.shape[-1]))
 
 
 @register
@@ -50,8 +64,8 @@ class Muon(keras.optimizers.Adam):
             return super().update_step(gradient, variable, learning_rate)
         drift = gradient + _MOMENTUM * stored
         self.assign(stored, drift)
-        ahead = ops.reshape(gradient + _MOMENTUM * drift, (-1, variable.shape[-1]))
-        size = learning_rate * _ADAM_SIZE * math.sqrt(max(ahead.shape))
+        ahead = _as_matrices(gradient + _MOMENTUM * drift, variable)
+        size = learning_rate * _ADAM_SIZE * math.sqrt(max(ahead.shape[-2:]))
         return self.assign_sub(variable, ops.reshape(size * orthogonalise(ahead), variable.shape))
 
 
@@ -63,5 +77,5 @@ def build_optimizer(stage: Stage) -> keras.optimizers.Optimizer:
         weight_decay=stage.weight_decay or None,
         global_clipnorm=stage.clip_norm,
     )
-    optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
+    optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta", "gain"])
     return optimizer

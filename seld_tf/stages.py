@@ -76,10 +76,13 @@ def check_blocks(network: keras.Model, config: Config) -> None:
 
 
 def compile_stage(
-    network: keras.Model, stage: Stage, across: Callable[[Any], Any] | None = None
+    network: keras.Model,
+    stage: Stage,
+    across: Callable[[Any], Any] | None = None,
+    xla: bool = False,
 ) -> keras.Model:
     """Makes the stage's transfers, and compiles the part of the network that feeds its losses.
-    `across` is for `MaskedDoaLoss`."""
+    `across` is for `MaskedDoaLoss`, and `xla` is `train.xla`."""
     for target, source in stage.transfer.items():
         network.get_layer(target).set_weights(network.get_layer(source).get_weights())
     for layer in network.layers:
@@ -99,12 +102,12 @@ def compile_stage(
         )
     optimizer = build_optimizer(stage)
     model = StageModel(network.input, outputs)
-    # XLA slows convolutions on a CPU, and on a GPU it would displace cuDNN's GRU.
+    # Not by default: XLA slows convolutions on a CPU, and on a GPU it displaces cuDNN's GRU.
     model.compile(
         optimizer,
         loss,
         loss_weights={name: weights[name] for name in loss},
-        jit_compile=keras.backend.backend() == "jax",
+        jit_compile=xla or keras.backend.backend() == "jax",
     )
     optimizer.build(model.trainable_variables)
     return model

@@ -17,7 +17,7 @@ TINY = [
 
 
 def tiny_config(name, *overrides):
-    return load_config(name, [*TINY, *overrides])
+    return load_config(name, [*TINY, *overrides], strict=False)
 
 
 def plane_wave(azimuth, elevation, samples=24000, seed=0):

@@ -87,3 +87,55 @@ def test_bad_files_are_named(text, message, tmp_path):
 def test_epochs_replace_an_inherited_number_of_steps():
     stage = load_config("two_stage", ["stages.*.epochs=3"]).stages["doa"]
     assert (stage.epochs, stage.steps) == (3, None)
+
+
+def test_a_wildcard_turns_on_no_mixup():
+    config = load_config("ts_c2rnn_p_doa_mixup", ["stages.*.mixup.mix=losses"])
+    assert config.stages["sed"].mixup is None and config.stages["doa"].mixup.mix == "losses"
+    control = "ts_c2rnn_p_no_mixup"
+    assert load_config(control, ["stages.*.mixup.mix=losses"], strict=False) == load_config(control)
+    with pytest.raises(SeldError, match="matches nothing"):
+        load_config(control, ["stages.*.mixup.mix=losses"])
+    assert (
+        load_config("reassembly", ["stages.*.decay.kind=linear"]).stages["sed"].decay.kind != "none"
+    )
+
+
+@pytest.mark.parametrize(
+    ("preset", "key", "value"),
+    [
+        ("reassembly", "model.doa.layers", 2),
+        ("reassembly", "model.sed.dropout", 0.3),
+        ("reassembly", "stages.sed.mask", "estimate"),
+        ("reassembly", "stages.doa.decay.start", 0.5),
+        ("reassembly", "features.gcc_window_seconds", 0.032),
+        ("seldnet", "model.doa.units", 64),
+        ("compact_foa", "stages.joint.decay.factor", 0.5),
+        ("compact_foa", "train.mixed_precision", True),
+        ("compact_stream", "inference.margin_after_seconds", 3),
+        ("two_stage", "decode.settle_seconds", 2),
+    ],
+)
+def test_a_setting_without_effect_is_refused(preset, key, value, tmp_path):
+    with pytest.raises(SeldError, match=f"{key} has no effect"):
+        load_config(preset, [f"{key}={value}"])
+    for name in reversed(key.split(".")):
+        value = {name: value}
+    (tmp_path / "a.yaml").write_text(yaml.safe_dump({"base": preset, **value}))
+    with pytest.raises(SeldError, match=f"{key} has no effect"):
+        load_config(tmp_path / "a.yaml")
+
+
+def test_an_inherited_or_stored_setting_without_effect_is_dropped(tmp_path):
+    assert load_config("reassembly", ["model.sed.kind=trellis"]).model.sed.layers == 1
+    tree = load_config("reassembly").model_dump(mode="json")
+    tree["model"]["doa"]["layers"] = 2  # as runs of version 2 have it
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(tree, sort_keys=False))
+    (tmp_path / "manifest.json").touch()
+    assert load_config(tmp_path / "config.yaml") == load_config("reassembly")
+
+
+@pytest.mark.parametrize("preset", ["compact_foa", "two_stage"])
+def test_null_restores_a_default_whether_or_not_the_preset_names_it(preset):
+    config = load_config(preset, ["train.seed=null", "model.width=null", "augment=null"])
+    assert (config.train.seed, config.model.width, config.augment.splice) == (0, 1, 0)

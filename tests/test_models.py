@@ -167,3 +167,13 @@ def test_the_smallest_spans_and_bands_work_or_are_refused():
     assert np.isfinite(outputs["doa"]).all()
     with pytest.raises(SeldError, match="direction_max_hz"):
         build_network(load_config("compact_foa", ["model.direction_max_hz=60"]), 2)
+
+
+def test_the_baselines_original_layout_is_a_reshape_of_magnitudes_then_phases():
+    sizes = ["model.width=0.03"]
+    original = build_network(load_config("baseline_foa", sizes), 2)
+    plain = build_network(load_config("baseline_foa", [*sizes, "model.layout=channels"]), 2)
+    plain.set_weights(original.get_weights())
+    x = np.random.default_rng(0).normal(size=(1, 3, 1024, 8))
+    stored = np.concatenate([x[..., :4].reshape(1, 3, -1), x[..., 4:].reshape(1, 3, -1)], axis=-1)
+    np.testing.assert_allclose(original(x)["doa"], plain(stored.reshape(x.shape))["doa"], atol=1e-6)

@@ -142,3 +142,23 @@ def test_a_time_budget_drives_the_decay():
     assert progress.rate == pytest.approx(progress.stage.rate / 4)
     progress.elapsed = 100
     assert progress.share == 1
+
+
+def test_muon_orthogonalises_each_hidden_matrix_and_nothing_else():
+    config = tiny_config("reassembly", "model.width=0.15", "stages.reassembly.optimizer=muon")
+    model = stages.compile_stage(build_network(config, 11), config.stages["reassembly"])
+    model.optimizer.global_clipnorm = None
+    variables, rng = model.trainable_variables, np.random.default_rng(0)
+    for variable in variables:
+        variable.assign(0 * variable)
+    gradients = [rng.choice([-1, 1], variable.shape) * 1.0 for variable in variables]
+    for gradient in gradients:
+        gradient[1:] *= 0.01  # for a TrellisNet, that of its second direction
+    model.optimizer.apply([g.astype(np.float32) for g in gradients], variables)
+    for variable in variables:
+        step = variable.numpy() / config.stages["reassembly"].rate
+        by_adam = np.allclose(np.abs(step), 1, atol=0.3)  # whose first step is a sign
+        assert by_adam == (not variable.name.endswith("kernel") or "head" in variable.path)
+        if variable.name == "input_kernel":
+            assert np.linalg.norm(step[1]) > 0.7 * np.linalg.norm(step[0])
+    assert sum("head" in variable.path for variable in variables) == 6

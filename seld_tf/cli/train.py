@@ -40,7 +40,7 @@ def run(args: Arguments) -> None:
 
 def _train(args: Arguments) -> None:
     started = time.monotonic()
-    from seld_tf.config import DEFAULT_PRESET, load_config, override_tree, parse_config
+    from seld_tf.config import DEFAULT_PRESET, load_config, parse_config
 
     named = args.config or not args.init
     config = load_config(args.config or DEFAULT_PRESET, args.set) if named else None
@@ -51,6 +51,6 @@ def _train(args: Arguments) -> None:
     origin = Origin.open(args.init) if args.init else None
     if origin and not config:
         tree = origin.config.model_dump(mode="json", exclude={"features": {"array"}})
-        config = parse_config(override_tree(tree, args.set), args.init)
+        config = parse_config(tree, args.init, args.set)
     assert config
     print(train(config, args.records, args.out, args.fold, args.minutes, None, started, origin))

@@ -4,7 +4,6 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterable
-from fnmatch import filter as matching
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,10 +11,12 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from seld_tf.arrays import Array
+from seld_tf.config.effects import Key, idle_settings
+from seld_tf.config.overrides import assign, expand, leaves, merge
 from seld_tf.config.schema import Config, Features, Section
 from seld_tf.errors import SeldError, suggest
 from seld_tf.paths import PathLike
-from seld_tf.storage import Json
+from seld_tf.storage import MANIFEST, Json
 
 DEFAULT_PRESET = "compact_foa"
 _MAX_BYTES = 100_000
@@ -38,25 +39,52 @@ def preset_names() -> list[str]:
 def load_config(
     source: PathLike = DEFAULT_PRESET, overrides: Iterable[str] = (), strict: bool = True
 ) -> Config:
-    """Loads a preset by name, or a YAML file. `override_tree` describes the other arguments."""
+    """Loads a preset by name, or a YAML file. `parse_config` describes the other arguments."""
     path = _find(str(source), Path())
-    tree = override_tree(_read(path, ()), overrides, strict)
-    return parse_config({"name": path.stem, **tree}, source)
+    # In a preset or in a run's config.yaml, the user chose nothing.
+    own = path.parent != _presets() and not path.with_name(MANIFEST).is_file()
+    chosen = leaves(_read_tree(path)) if own else ()
+    return parse_config({"name": path.stem, **_read(path, ())}, source, overrides, strict, chosen)
 
 
-def override_tree(tree: Json, overrides: Iterable[str], strict: bool = True) -> Json:
-    """
+def parse_config(
+    tree: Json,
+    where: object,
+    overrides: Iterable[str] = (),
+    strict: bool = True,
+    chosen: Iterable[Key] = (),
+) -> Config:
+    """A setting that has no effect is refused if the user chose it, and else gets its default.
+
     Args:
         overrides: `key=value` texts. The key is dotted, and `*` in it matches existing names, as in
-            `stages.*.rate`. The value is YAML; `null` removes a stage or a feature.
-        strict: Whether a `*` that matches nothing is a mistake.
+            `stages.*.rate`. The value is YAML; `null` removes a stage or restores a default.
+        strict: Whether an override that has no effect is a mistake.
+        chosen: The keys of the tree that the user wrote.
     """
+    choices = [[key] for key in chosen]  # each must have an effect at one of its keys
     for override in overrides:
-        key, equals, value = override.partition("=")
+        pattern, equals, text = override.partition("=")
         if not equals:
             raise SeldError(f"--set {override}: expected key=value")
-        tree = _assign(tree, key.strip().split("."), _yaml(value, f"--set {override}"), strict)
-    return tree
+        value = _yaml(text, f"--set {override}")
+        keys = list(expand(tree, tuple(pattern.strip().split("."))))
+        if strict and not keys:
+            raise SeldError(f"--set {override}: the key matches nothing in {where}")
+        for key in keys:
+            tree = assign(tree, key, value)
+        if strict:
+            choices += [[key + tail for key in keys] for tail in leaves(value)]
+    idle = idle_settings(_validate(Config, tree, where))
+    for keys in choices:
+        if all(key in idle for key in keys):
+            raise SeldError(
+                f"{where}: {'.'.join(keys[0])} has no effect {idle[keys[0]]}; remove it"
+            )
+    for key in idle:
+        if key[0] != "features":  # which stay as they are, so that records can be shared
+            tree = assign(tree, key, None)
+    return _validate(Config, tree, where)
 
 
 def load_array(path: PathLike) -> Array:
@@ -65,10 +93,6 @@ def load_array(path: PathLike) -> Array:
     array = parse_features({"parts": {"soundfield": "mic"}, "array": tree}, path).array
     assert array
     return array
-
-
-def parse_config(tree: Json, where: object) -> Config:
-    return _validate(Config, tree, where)
 
 
 def parse_features(tree: Json, where: object) -> Features:
@@ -148,33 +172,4 @@ def _read(path: Path, children: tuple[Path, ...]) -> Json:
     base = tree.pop("base", None)
     inherited = _read(_find(str(base), path.parent), (*children, path.resolve())) if base else {}
     inherited.pop("name", None)
-    return _merge(inherited, tree)
-
-
-def _merge(old: Any, new: Any) -> Any:
-    """Mappings merge key by key. A null removes the key, so that its default holds again."""
-    if not isinstance(new, dict):
-        return new
-    merged = dict(old) if isinstance(old, dict) else {}
-    if new.get("epochs") and "steps" not in new:
-        merged.pop("steps", None)  # an inherited length in steps would overrule it
-    for key, value in new.items():
-        if value is None and key in merged:
-            del merged[key]
-        else:
-            merged[key] = _merge(merged.get(key), value)
-    return merged
-
-
-def _assign(tree: Any, keys: list[str], value: Any, strict: bool) -> Any:
-    tree = tree if isinstance(tree, dict) else {}
-    key, *rest = keys
-    names = matching(tree, key) if "*" in key else [key]
-    if strict and not names:
-        raise SeldError(f"--set: {key} matches nothing; {suggest(key, tree)}")
-    for name in names:
-        if rest:
-            tree = {**tree, name: _assign(tree.get(name), rest, value, strict)}
-        else:
-            tree = _merge(tree, {name: value})
-    return tree
+    return merge(inherited, tree)

@@ -1,6 +1,6 @@
 """The fields of a config. Times are in seconds; frame and sample counts derive from them."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -37,6 +37,13 @@ PART_CHANNELS: dict[Part, int] = {
 
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_the_default(cls, tree: Any) -> Any:
+        if not isinstance(tree, dict):
+            return tree
+        return {k: v for k, v in tree.items() if v is not None or k not in cls.model_fields}
 
 
 def _require(condition: object, message: str) -> None:
@@ -187,9 +194,11 @@ class Crnn(Network):
 
 
 class Baseline(Network):
-    """The network of the 2019 challenge's baseline."""
+    """The network of the 2019 challenge's baseline. With the `original` layout, the first half of
+    the frequency axis has the magnitudes of two bins in each row, and the second half phases."""
 
     kind: Literal["baseline"]
+    layout: Literal["channels", "original"] = "channels"
     filters: Size = 64
     frequency_pools: Counts = (8, 8, 4)
     units: Size = 128
@@ -300,6 +309,7 @@ class Training(Section):
     batch_size: Size = 32
     validation: Literal["merged", "held_out"] = "merged"
     mixed_precision: bool | None = None
+    xla: bool = False
     seed: NonNegativeInt = Field(default=0, lt=2**31)
 
 
@@ -347,6 +357,8 @@ class Config(Section):
                 not value or key in _AUGMENTS[linear],
                 f"augment.{key} " + ("does not suit" if linear else "needs") + " compact models",
             )
+        if isinstance(model, Baseline) and model.layout == "original":
+            _require("spectrum" in features.parts, "the original layout needs spectrum features")
         _require(
             self.window_frames >= model.stride + self.delay_frames,
             "train.window_seconds is shorter than one step of the model",

@@ -16,8 +16,17 @@ def keras2_hard_sigmoid(x: Tensor) -> Tensor:
     return ops.clip(0.2 * x + 0.5, 0.0, 1.0)
 
 
+def _original_layout(spectrum: Tensor) -> Tensor:
+    """The original stores a frame's magnitudes, then its phases, and reshapes them as one."""
+    bins, channels = spectrum.shape[2:]
+    halves = ops.split(spectrum, 2, axis=-1)
+    return layers.Reshape((-1, bins, channels))(ops.concatenate(halves, axis=2))
+
+
 def build_baseline(features: Tensor, model: Baseline, classes: int) -> dict[str, Tensor]:
     x, units = features, model.scaled(model.units)
+    if model.layout == "original":
+        x = _original_layout(x)
     for index, pool in enumerate(model.frequency_pools):
         x = layers.Conv2D(model.scaled(model.filters), 3, padding="same", name=f"conv_{index}")(x)
         # The original normalises each frequency, not each filter. The last axis is quickest.

@@ -26,15 +26,18 @@ def build_crnn(features: Tensor, model: Crnn, classes: int, seed: int) -> dict[s
         x = block(f"{branch}_cnn", features, lambda x: _cnn(x, model))
         return block(f"{branch}_temporal", x, lambda x: _temporal(x, temporal, model))
 
-    def head(x: Tensor) -> Tensor:
-        x = layers.Dense(classes, kernel_initializer="he_uniform")(x)
+    def head(x: Tensor, name: str) -> Tensor:
+        x = layers.Dense(classes, kernel_initializer="he_uniform", name=f"{name}_head")(x)
         return layers.UpSampling1D(model.stride)(x) if model.stride > 1 else x
+
+    def angles(x: Tensor) -> Tensor:
+        return ops.stack([head(x, "azimuth"), head(x, "elevation")], axis=-1)
 
     sed = trunk("sed", model.sed)
     doa = sed if model.shared else trunk("doa", model.doa)
     return {
-        "logits": block("sed_head", sed, head),
-        "doa": block("doa_head", doa, lambda x: ops.stack([head(x), head(x)], axis=-1)),
+        "logits": block("sed_head", sed, lambda x: head(x, "activity")),
+        "doa": block("doa_head", doa, angles),
     }
 
 

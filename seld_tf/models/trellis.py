@@ -35,6 +35,8 @@ class TrellisNet(keras.layers.Layer):
         seed: For the dropout masks.
     """
 
+    KERNELS = ("input_kernel", "hidden_kernel")
+
     def __init__(
         self,
         units: int,

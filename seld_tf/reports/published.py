@@ -9,6 +9,7 @@ Figures = tuple[float, float, float, float]
 _MIXUP: dict[str, Figures] = {
     "baseline_mic": (0.350, 0.800, 30.8, 0.840),
     "seldnet": (0.213, 0.879, 11.3, 0.847),
+    "seldnet_baseline": (0.213, 0.879, 11.3, 0.847),  # the other reading of that row
     "two_stage": (0.166, 0.908, 9.619, 0.863),
     "two_stage_mixup": (0.194, 0.888, 8.901, 0.839),
     "two_stage_doa_mixup": (0.175, 0.903, 8.056, 0.861),

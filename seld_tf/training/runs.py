@@ -9,7 +9,7 @@ import tensorflow as tf
 import yaml
 
 from seld_tf import paths, storage
-from seld_tf.config import override_tree, parse_config
+from seld_tf.config import parse_config
 from seld_tf.errors import SeldError
 from seld_tf.features import Standardize
 from seld_tf.inference import Card, Model
@@ -69,7 +69,7 @@ def load(folder: PathLike, overrides: Sequence[str] = ()) -> Run:
         entries = [(folder / entry["folder"], entry["localises"]) for entry in manifest["members"]]
     members = []
     for tree, (home, localises) in zip(card.configs, entries, strict=True):
-        config = parse_config(override_tree(tree, overrides), folder)
+        config = parse_config(tree, folder, overrides)
         network = build_network(config, len(card.classes))
         members.append(Member(config, Standardize(config.features), network, localises))
         with storage.open_arrays(home / WEIGHTS) as weights:

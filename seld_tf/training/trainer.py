@@ -60,6 +60,8 @@ def train(
     config = _fitted(config, source, origin)
     if config.train.batch_size % cluster.replicas:
         raise SeldError(f"train.batch_size: expected a multiple of the {cluster.replicas} replicas")
+    if config.train.xla and cluster.replicas > 1:
+        raise SeldError(f"train.xla: expected one device, found {cluster.replicas}")
     splits = get_fold(fold, source.folds)
     if not splits.training_splits(config.train.validation):
         raise SeldError(f"{records}: expected recordings to train fold {fold} on, found none")
@@ -186,7 +188,9 @@ class _Trainer:
     ) -> None:
         began = self._cluster.now()
         with self._cluster.strategy.scope():
-            model = stages.compile_stage(self._network, progress.stage, self._cluster.mean)
+            model = stages.compile_stage(
+                self._network, progress.stage, self._cluster.mean, self._config.train.xla
+            )
         if progress.seconds is not None:
             progress.seconds -= self._cluster.now() - began
         own = [v for layer in model.layers for v in layer.variables]

@@ -16,9 +16,7 @@ import seld_tf
 from seld_tf.cli.main import main
 
 SMALL = ["features.mel_bands=16", "stages.*.steps=3", "train={batch_size: 2, window_seconds: 0.64}"]
-SMALL += [
-    "inference={window_seconds: 1.28, margin_before_seconds: 0.16, margin_after_seconds: 0.16}"
-]
+SMALL += ["inference.window_seconds=1.28"]
 MODELS = {
     "compact_stream": "model={width: 0.1, filters: [32, 48], dilations: [1]}",
     "two_stage": "model={width: 0.03, filters: [64, 128]}",

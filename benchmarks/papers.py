@@ -1,0 +1,109 @@
+"""Trains six of the papers' systems on fold 1, narrow but long, and draws their learning curves.
+
+    python benchmarks/papers.py DATA OUT [FAMILY]...
+
+DATA has both formats in TAU 2019's layout. The three families take about six hours of one core in
+all, and may run side by side. The same command carries on after an interruption.
+"""
+
+import argparse
+import json
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from seld_tf.cli.main import main as seld_tf
+
+HELD_OUT_EVERY = 5
+SHARED = [
+    "train.batch_size=8",
+    "train.validation=held_out",
+    "stages.*.decay={kind: linear, start: 0.5}",
+]
+NARROW_CRNN = ["model.width=0.25", "train.mixed_precision=true"]
+# Each family's systems, and how they are made to fit.
+FAMILIES = {
+    "baseline": (
+        ["baseline_foa"],
+        [
+            "model.filters=16",
+            "train.xla=true",
+            "stages.joint={steps: 16000, validate_epochs: 2, patience: null}",
+        ],
+    ),
+    "mixup": (
+        ["ts_c2rnn_p_no_mixup", "ts_c2rnn_p", "ts_c2rnn_p_mixed_losses"],
+        [
+            *NARROW_CRNN,
+            "train.window_seconds=1",
+            "stages.sed.steps=6000",
+            "stages.doa.steps=9000",
+            "stages.*.validate_epochs=0.24",
+        ],
+    ),
+    "trellis": (
+        ["reassembly", "reassembly_gru_gru"],
+        [
+            *NARROW_CRNN,
+            "stages.*.validate_epochs=0.48",
+            "stages.sed.steps=5000",
+            "stages.doa.steps=10000",
+            "stages.reassembly={steps: 1000, validate_epochs: 0.24}",
+        ],
+    ),
+}
+
+
+def link_data(data: Path, out: Path) -> Path:
+    """The papers train on the validation split too. So all of split 2 joins split 3, but for every
+    fifth recording, which draws the curves."""
+    for folder in ("foa_dev", "mic_dev", "metadata_dev"):
+        (out / folder).mkdir(parents=True, exist_ok=True)
+        for path in (data / folder).iterdir():
+            name = path.name
+            if name.startswith("split2") and int(path.stem.split("_")[-1]) % HELD_OUT_EVERY:
+                name = f"split3{path.stem.removeprefix('split2')}b{path.suffix}"
+            if not (out / folder / name).is_symlink():
+                (out / folder / name).symlink_to(path.resolve())
+    return out
+
+
+def draw_curves(out: Path) -> None:
+    figure = Figure(figsize=(11, 3.6), layout="constrained")
+    detection, direction = figure.subplots(1, 2)
+    for family, (systems, _) in FAMILIES.items():
+        for system in systems:
+            manifest = out / family / system / "fold1/run/manifest.json"
+            if not manifest.is_file():
+                continue
+            stages = json.loads(manifest.read_text())["stages"]
+            for axes, score, stage in ((detection, "f", "sed"), (direction, "doa_deg", "doa")):
+                points = (stages.get(stage) or stages["joint"])["validation"]
+                steps, values = [p["step"] for p in points], [p[score] for p in points]
+                axes.plot(steps, values, ".-", label=system)
+    detection.set(xlabel="step of the detection stage", ylabel="validation F")
+    direction.set(xlabel="step of the direction stage", ylabel="validation DOA error (°)", ylim=0)
+    for axes in (detection, direction):
+        axes.grid(alpha=0.3)
+    detection.legend(frameon=False)
+    figure.savefig(out / "curves.png", dpi=100)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("families", nargs="*", help=f"of {', '.join(FAMILIES)}; by default, all")
+    args = parser.parse_args()
+    data = link_data(args.data, args.out / "data")
+    for family in args.families or FAMILIES:
+        systems, settings = FAMILIES[family]
+        flags = [f"--data={data}", f"--out={args.out / family}", "--fold=1"]
+        flags += [f"--set={setting}" for setting in (*SHARED, *settings)]
+        if status := seld_tf(["crossval", *flags, *systems]):
+            raise SystemExit(status)
+    draw_curves(args.out)
+
+
+if __name__ == "__main__":
+    main()
