@@ -39,10 +39,10 @@ def _hidden(variable: Any) -> bool:
     return is_kernel and "head" not in variable.path and variable.shape[-1] > 8
 
 
-def _as_matrices(step: Tensor, variable: Any) -> Tensor:
+def _matrix_shape(variable: Any) -> tuple[int, ...]:
     if variable.name in TrellisNet.KERNELS:  # one matrix for each direction in time
-        return step
-    return ops.reshape(step, (-1, variable.shape[-1]))
+        return tuple(variable.shape)
+    return -1, variable.shape[-1]
 
 
 @register
@@ -57,14 +57,16 @@ class Muon(keras.optimizers.Adam):
                 self.add_variable_from_reference(v, "drift") if _hidden(v) else None
                 for v in variables
             ]
+            self._matrix_shapes = tuple(map(_matrix_shape, variables))
 
     def update_step(self, gradient: Tensor, variable: Any, learning_rate: Tensor) -> None:
-        stored = self.drifts[self._get_variable_index(variable)]
+        index = self._get_variable_index(variable)
+        stored = self.drifts[index]
         if stored is None:
             return super().update_step(gradient, variable, learning_rate)
         drift = gradient + _MOMENTUM * stored
         self.assign(stored, drift)
-        ahead = _as_matrices(gradient + _MOMENTUM * drift, variable)
+        ahead = ops.reshape(gradient + _MOMENTUM * drift, self._matrix_shapes[index])
         size = learning_rate * _ADAM_SIZE * math.sqrt(max(ahead.shape[-2:]))
         return self.assign_sub(variable, ops.reshape(size * orthogonalise(ahead), variable.shape))
 
