@@ -19,8 +19,11 @@ from seld_tf.arrays import Array
 from seld_tf.config import Config
 from seld_tf.features import Standardize
 from seld_tf.geometry import cartesian, to_angles
+from seld_tf.parallel import cores
 from seld_tf.paths import Remote
 from seld_tf.records import Records
+
+_MOST_WORKERS = 16  # each holds a batch
 
 
 class Pipeline:
@@ -101,16 +104,17 @@ class Pipeline:
                 batch = augment.augment_parts(window, targets, self.standardize, *settings)
             return augment.mixup(batch, mixup, draws) if mixup else batch
 
+        workers = min(max(2, cores()), _MOST_WORKERS)
         options = tf.data.Options()
         options.autotune.enabled = False  # it would fill memory with batches read ahead
         return (
             tf.data.Dataset.counter(first_step)
             .map(locate)
             .unbatch()
-            .map(self._read, num_parallel_calls=32 if self._remote else 4)
+            .map(self._read, num_parallel_calls=32 if self._remote else 2 * workers)
             .batch(len(own), drop_remainder=True)
             .enumerate(first_step)
-            .map(finish, num_parallel_calls=2)
+            .map(finish, num_parallel_calls=workers)
             .prefetch(2)
             .with_options(options)
         )

@@ -91,6 +91,7 @@ def refused(cli):
     def run(*arguments):
         status, out, err = cli(*arguments)
         lines = [line for line in err.replace("\r", "\n").splitlines() if line and "%|" not in line]
+        lines = [line for line in lines if not line.startswith("Training on ")]
         assert status and not out and len(lines) == 1, (status, out, err)
         return lines[0]
 

@@ -50,7 +50,9 @@ class Extractor:
         """The parts of all ceil(samples / hop) frames, as the whole signal at once gives them."""
         for audio, samples in self._spans(blocks):
             frames = -(-samples // self._features.hop)
-            yield {part: np.asarray(v)[:frames] for part, v in self._extract(audio).items()}
+            with tf.device("CPU"):  # a GPU's TF32 would give other features than an export does
+                parts = self._extract(audio)
+            yield {part: np.asarray(values)[:frames] for part, values in parts.items()}
 
     def _spans(self, blocks: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, int]]:
         """Whole windows with their context, and how many samples of the signal they stand for."""

@@ -30,7 +30,7 @@ def define(options: Options) -> None:
 
 
 def run(args: Arguments) -> None:
-    start_tensorflow()
+    start_tensorflow(gpu=True)
     from seld_tf.crossval import cross_validate
 
     table = cross_validate(

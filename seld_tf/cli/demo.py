@@ -36,7 +36,7 @@ def run(args: Arguments) -> None:
         ["predict", "--model", exported / "model.tflite", "--out", events.parent, sound],
         ["plot", sound, "--events", events, "--reference", labels, "--out", picture],
     ]
-    start_tensorflow()  # set up for training, not as the first step would have it
+    start_tensorflow()  # with every core for training, and without a GPU for the export
     for step in steps:
         arguments = [str(argument) for argument in step]
         print(f"\n$ seld-tf {shlex.join(arguments)}", flush=True)

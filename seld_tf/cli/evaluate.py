@@ -31,7 +31,7 @@ def define(options: Options) -> None:
 
 
 def run(args: Arguments) -> None:
-    model = load_model(args.model, args.set)
+    model = load_model(args.model, args.set, gpu=True)
     from seld_tf import loading
     from seld_tf.inference.evaluation import REPORT, run_dataset, write_results
     from seld_tf.inference.selection import select

@@ -98,16 +98,19 @@ class Options:
         return "\n".join(lines)
 
 
-def start_tensorflow(distributed: bool = False, split_ops: bool = True) -> None:
-    """Imports TensorFlow without its start-up chatter.
+def start_tensorflow(gpu: bool = False, distributed: bool = False, split_ops: bool = True) -> None:
+    """Imports TensorFlow without its start-up chatter. The first call in a process decides.
 
     Args:
+        gpu: Whether to use the GPUs. Their TF32 arithmetic moves activities by about 1e-3, which
+            suits only training and scoring.
         distributed: Whether to join the cluster.
         split_ops: Whether one operation may use several cores. That only slows a command which
-            keeps every core busy by itself. The first call in a process decides.
+            keeps every core busy by itself.
     """
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["KERAS_BACKEND"] = "tensorflow"
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # not all of a card's memory at once
     with muted():
         if "tensorflow" not in sys.modules:
             # The import makes a million lasting objects, and collecting among them takes seconds.
@@ -117,6 +120,8 @@ def start_tensorflow(distributed: bool = False, split_ops: bool = True) -> None:
             finally:
                 gc.freeze()
                 gc.enable()
+            if not gpu:
+                tensorflow.config.set_visible_devices([], "GPU")
             if not split_ops:
                 tensorflow.config.threading.set_intra_op_parallelism_threads(1)
         import tensorflow
@@ -129,9 +134,9 @@ def start_tensorflow(distributed: bool = False, split_ops: bool = True) -> None:
         tensorflow.config.list_logical_devices()
 
 
-def load_model(path: str, overrides: Sequence[str] = ()) -> Any:
+def load_model(path: str, overrides: Sequence[str] = (), gpu: bool = False) -> Any:
     from seld_tf.loading import load
 
     if "://" in path or Path(path).is_dir():
-        start_tensorflow()
+        start_tensorflow(gpu)
     return load(path, overrides)

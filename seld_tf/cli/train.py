@@ -44,7 +44,7 @@ def _train(args: Arguments) -> None:
 
     named = args.config or not args.init
     config = load_config(args.config or DEFAULT_PRESET, args.set) if named else None
-    start_tensorflow(distributed=True)
+    start_tensorflow(gpu=True, distributed=True)
     from seld_tf.training.finetune import Origin
     from seld_tf.training.trainer import train
 

@@ -24,6 +24,7 @@ from seld_tf.stages import Progress
 from seld_tf.storage import Json
 from seld_tf.training import cards, checkpoint, runs
 from seld_tf.training.cluster import Cluster, mixed_precision, watching_workers
+from seld_tf.training.devices import describe_devices
 from seld_tf.training.finetune import Origin
 from seld_tf.training.monitor import CARRY_ON, Monitor, StageLog
 from seld_tf.training.replay import Replay
@@ -90,6 +91,7 @@ def train(
         cache = paths.place(stage_cache) if stage_cache and minutes is None else None
         started += cluster.now() - time.monotonic()
         trainer = _Trainer(config, source, fold, output, cache, started, cluster, origin)
+        note(describe_devices())
         saved = output.scratch / checkpoint.FILE
         try:
             trainer.run(minutes and 60 * minutes - _SAVING_SECONDS)
