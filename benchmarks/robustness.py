@@ -10,8 +10,8 @@ import soundfile
 import soxr
 
 import seld_tf
-from seld_tf.inference.evaluation import Judge, pooled
-from seld_tf.inference.selection import select
+from seld_tf.evaluation.results import Judge, pooled
+from seld_tf.evaluation.selection import select
 from seld_tf.metrics import choose_metric
 
 CHANGES = {

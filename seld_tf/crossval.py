@@ -10,14 +10,14 @@ from seld_tf.console import note
 from seld_tf.datasets import get_fold, open_dataset
 from seld_tf.datasets.folds import EVALUATION
 from seld_tf.errors import SeldError
-from seld_tf.inference.evaluation import write_results
+from seld_tf.evaluation.results import write_results
 from seld_tf.metrics import AnyCounts
-from seld_tf.outputs import claim
-from seld_tf.paths import PathLike, Place, local
 from seld_tf.records import Records
 from seld_tf.reports import published
 from seld_tf.reports.tables import Row, comparison
 from seld_tf.storage import Json
+from seld_tf.storage.outputs import claim
+from seld_tf.storage.paths import PathLike, Place, local
 from seld_tf.training import runs
 from seld_tf.training.ensembles import ensemble
 from seld_tf.training.replay import Replay

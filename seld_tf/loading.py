@@ -7,8 +7,8 @@ from seld_tf import storage
 from seld_tf.errors import SeldError
 from seld_tf.inference import Model
 from seld_tf.inference.tflite import open_tflite
-from seld_tf.paths import PathLike, local, place
 from seld_tf.storage import Json
+from seld_tf.storage.paths import PathLike, local, place
 
 
 def load(model: PathLike, overrides: Sequence[str] = ()) -> Model:

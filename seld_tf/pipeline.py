@@ -15,13 +15,13 @@ import tensorflow as tf
 from keras import ops
 
 from seld_tf import augment, records
-from seld_tf.arrays import Array
 from seld_tf.config import Config
 from seld_tf.features import Standardize
 from seld_tf.geometry import cartesian, to_angles
+from seld_tf.geometry.arrays import Array
 from seld_tf.parallel import cores
-from seld_tf.paths import Remote
 from seld_tf.records import Records
+from seld_tf.storage.paths import Remote
 
 _MOST_WORKERS = 16  # each holds a batch
 
@@ -95,7 +95,7 @@ class Pipeline:
             draws = {k: tf.ensure_shape(v, like[k].shape) for k, v in zip(like, drawn, strict=True)}
             doa = window.pop("doa")
             if self._array and self._array.ambiguity:
-                doa = _folded(doa, self._array)
+                doa = _mirrored(doa, self._array)
             targets = {"logits": doa[..., 0], "doa": doa[:, :, None]}
             settings = config.augment, config.window_frames, draws
             if "soundfield" in window:
@@ -163,8 +163,8 @@ class Pipeline:
         return tf.reshape(tf.gather(table, tf.maximum(winner, 0)), (-1, self._classes, 3))
 
 
-def _folded(doa: Any, array: Array) -> Any:
+def _mirrored(doa: Any, array: Array) -> Any:
     """Targets with only as much of each direction as the array can tell."""
-    vectors = array.fold(cartesian(doa[..., 1], doa[..., 2], ops), ops)
+    vectors = array.mirror(cartesian(doa[..., 1], doa[..., 2], ops), ops)
     angles = ops.stack(to_angles(vectors, ops), axis=-1) * (math.pi / 180)
     return ops.concatenate([doa[..., :1], doa[..., :1] * angles], axis=-1)

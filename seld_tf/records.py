@@ -18,14 +18,15 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from seld_tf import paths, storage
+from seld_tf import storage
 from seld_tf.config import Features, parse_features
 from seld_tf.datasets import folds
 from seld_tf.datasets.editions import BY_YEAR
 from seld_tf.errors import SeldError
 from seld_tf.events import Event
 from seld_tf.metrics import choose_metric
-from seld_tf.paths import PathLike, Place
+from seld_tf.storage import paths
+from seld_tf.storage.paths import PathLike, Place
 
 KIND = "records"
 STATISTICS = "statistics.npz"

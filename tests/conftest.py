@@ -22,7 +22,7 @@ def reference():
 @pytest.fixture(scope="session")
 def data(tmp_path_factory):
     """Eight scenes of 6 s, in both formats."""
-    from tfrecords_builder.simulate import simulate
+    from tfrecords_builder.simulation import simulate
 
     return simulate(tmp_path_factory.mktemp("simulated") / "data", 2, 6, ("foa", "mic"))
 

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seld_tf import SeldError
-from seld_tf.arrays import TAU_ARRAY, Array, diffuse
 from seld_tf.config import load_array, load_config
 from seld_tf.features import ArrayField
 from seld_tf.geometry import separation, to_angles, to_vectors
+from seld_tf.geometry.arrays import TAU_ARRAY, Array, diffuse
 
 RING = Array(((0.04, 0, 0), (0, 0.04, 0), (-0.04, 0, 0), (0, -0.04, 0)))
 PAIR = Array(((0, 0.05, 0), (0, -0.05, 0)))
@@ -44,7 +44,7 @@ def test_a_plane_wave_gives_its_direction_also_where_phases_wrap(array, angles):
     early = np.array(array.microphones) @ true / 343
     waveform = np.fft.irfft(spectrum * np.exp(2j * np.pi * np.outer(early, hz))).T
     vectors = vectors_of(array, waveform)
-    assert angle(to_angles(vectors[:, 10:40].sum((0, 1))), to_angles(array.fold(true))) < 8
+    assert angle(to_angles(vectors[:, 10:40].sum((0, 1))), to_angles(array.mirror(true))) < 8
     if array is CLOUD:
         assert angle(to_angles(vectors[:, 40:52].sum((0, 1))), angles) < 10
         np.testing.assert_allclose(vectors_of(array, waveform, True), vectors, atol=2e-3)
@@ -72,9 +72,9 @@ def test_what_each_geometry_cannot_tell():
 @given(st.sampled_from([RING, PAIR, SCREEN, CLOUD]), st.floats(-180, 180), st.floats(-90, 90))
 def test_a_folded_direction_sounds_the_same(array, azimuth, elevation):
     true, hz = to_vectors([azimuth], [elevation]), np.array([3000.0])
-    folded = array.fold(true)
+    folded = array.mirror(true)
     np.testing.assert_allclose(array.response(folded, hz), array.response(true, hz), atol=1e-5)
-    assert separation(folded, array.fold(folded))[0] < 0.1
+    assert separation(folded, array.mirror(folded))[0] < 0.1
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,9 @@ import soundfile
 import soxr
 from helpers import amb_bytes, plane_wave
 
-from seld_tf import SeldError, audio, pipes
-from seld_tf.formats import detect_format
+from seld_tf import SeldError, audio
+from seld_tf.audio import pipes
+from seld_tf.audio.formats import detect_format
 
 WAVE = plane_wave(100, 20, 150_000)
 

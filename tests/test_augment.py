@@ -3,11 +3,11 @@ import pytest
 from helpers import plane_wave
 
 from seld_tf import SeldError, augment
-from seld_tf.arrays import TAU_ARRAY
 from seld_tf.augment import colour, mixing, rotation
 from seld_tf.config import Augment, load_config
 from seld_tf.features import FrontEnd, Standardize
 from seld_tf.geometry import foa_gains, to_vectors
+from seld_tf.geometry.arrays import TAU_ARRAY
 
 
 def heard(formats, sources):

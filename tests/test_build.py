@@ -11,8 +11,8 @@ from seld_tf import storage
 from seld_tf.datasets import open_dataset
 from seld_tf.events import format_events, read_events
 from seld_tf.features import FrontEnd
-from seld_tf.outputs import claim
 from seld_tf.records import Records
+from seld_tf.storage.outputs import claim
 from tfrecords_builder.shards import ShardWriter
 
 NAME = "split3_ov2_1"

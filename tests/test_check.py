@@ -9,7 +9,7 @@ import soundfile
 
 from seld_tf.events import format_events, read_events
 from tfrecords_builder.check import check
-from tfrecords_builder.simulate import simulate
+from tfrecords_builder.simulation import simulate
 
 NAME = "split3_ov1_2"
 

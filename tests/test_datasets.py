@@ -10,10 +10,10 @@ from helpers import TINY, tiny_config
 
 import seld_tf
 from seld_tf.datasets import challenge, editions, open_dataset
+from seld_tf.evaluation.selection import select
 from seld_tf.events import read_events
-from seld_tf.inference.selection import select
 from seld_tf.training import runs
-from tfrecords_builder.simulate import simulate
+from tfrecords_builder.simulation import simulate
 
 SETS = [f"--set={s}" for s in (*TINY, "model={filters: [32, 48], dilations: [1]}")]
 ODD = {"alarm": "<b>x</b>", "bird": "=1+1", "hiss": "犬"}

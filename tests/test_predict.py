@@ -14,16 +14,16 @@ from ai_edge_litert.interpreter import Interpreter
 from helpers import angle, assert_same_events, assert_same_frames, snapshot, tiny_config
 
 import seld_tf
-from seld_tf.arrays import response_of
 from seld_tf.events import read_events
 from seld_tf.exporters import export as exporting
+from seld_tf.geometry.arrays import response_of
 from seld_tf.inference import Stream
 from seld_tf.inference.model import join_frames
 from seld_tf.training import runs
 from seld_tf.training.trainer import train
-from tfrecords_builder import sounds
-from tfrecords_builder.rooms import Room
-from tfrecords_builder.scenes import Scene, Source, render
+from tfrecords_builder.simulation import sounds
+from tfrecords_builder.simulation.rooms import Room
+from tfrecords_builder.simulation.scenes import PlacedSound, Scene, render
 
 COMMAND = [sys.executable, "-m", "seld_tf"]
 
@@ -175,7 +175,7 @@ def test_a_frame_has_its_result_within_200_ms_of_audio(rate, lite):
 def test_directions_follow_a_moving_source(lite):
     path = np.array([[1, -90, 0], [2, -50, 10], [3, -10, 20], [4, 30, 30]])
     event = seld_tf.Event("hiss", 1, 4, 0, 0, trajectory=path)
-    source = Source(event, sounds.generate("hiss", 3, 48000, np.random.default_rng(0)))
+    source = PlacedSound(event, sounds.generate("hiss", 3, 48000, np.random.default_rng(0)))
     foa = render(
         Scene(Room((8, 7, 4), (4, 3, 2), 0.3), [source], 5, 0.03), response_of("foa"), 48000
     )

@@ -6,10 +6,10 @@ from helpers import angle
 from scipy.signal import coherence
 
 from seld_tf import Event
-from seld_tf.arrays import Array, diffuse, response_of
 from seld_tf.geometry import TETRAHEDRON, to_angles
-from tfrecords_builder.rooms import Room, direct
-from tfrecords_builder.scenes import Scene, Source, render
+from seld_tf.geometry.arrays import Array, diffuse, response_of
+from tfrecords_builder.simulation.rooms import Room, direct
+from tfrecords_builder.simulation.scenes import PlacedSound, Scene, render
 
 RATE = 24000
 ROOM = Room((8, 6, 4), (3.5, 2.5, 1.9), rt60=0.5)
@@ -26,7 +26,9 @@ def direction(foa):
 @pytest.mark.parametrize("angles", [(0, 0), (90, 0), (-130, 40), (170, -30)])
 def test_a_source_is_heard_when_and_where_its_label_says(angles):
     foa = render(
-        Scene(ROOM, [Source(Event("a", 0.5, 2.5, *angles), NOISE)], 3), response_of("foa"), RATE
+        Scene(ROOM, [PlacedSound(Event("a", 0.5, 2.5, *angles), NOISE)], 3),
+        response_of("foa"),
+        RATE,
     )
     assert np.argmax(np.abs(foa[:, 0]) > 0.1) / RATE == pytest.approx(0.5, abs=0.003)
     assert angle(direction(foa), angles) < 8
@@ -65,7 +67,7 @@ def test_ambience_is_diffuse():
 def test_a_moving_source_passes_along_its_trajectory_at_a_steady_level():
     path = np.array([[0, -60, 0], [1, 0, 10], [2, 60, 20]])
     event = Event("a", 0, 2, 0, 10, trajectory=path)
-    foa = render(Scene(DRY, [Source(event, NOISE)], 2.1), response_of("foa"), RATE)
+    foa = render(Scene(DRY, [PlacedSound(event, NOISE)], 2.1), response_of("foa"), RATE)
     for time in (0.25, 1.0, 1.75):
         piece = foa[round((time - 0.05) * RATE) : round((time + 0.05) * RATE)]
         assert angle(direction(piece), event.directions(np.array([time]))[0]) < 2

@@ -12,8 +12,7 @@ import soundfile
 
 import seld_tf
 from seld_tf.datasets import open_dataset
-from tfrecords_builder import sounds
-from tfrecords_builder.simulate import simulate
+from tfrecords_builder.simulation import simulate, sounds
 
 
 def write_clips(root, labels, count):

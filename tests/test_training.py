@@ -12,8 +12,8 @@ from tensorboard.backend.event_processing.plugin_event_accumulator import EventA
 import seld_tf
 from seld_tf import storage
 from seld_tf.datasets import open_dataset
-from seld_tf.inference.evaluation import pooled, run_dataset
-from seld_tf.inference.selection import select
+from seld_tf.evaluation.results import pooled, run_dataset
+from seld_tf.evaluation.selection import select
 from seld_tf.records import Records
 from seld_tf.training import monitor, runs
 from seld_tf.training.replay import Replay

@@ -1,1 +1,1 @@
-"""Gets data and turns it into TFRecords: `download`, `scenes` (simulation) and `build`."""
+"""Gets data and turns it into TFRecords: `download`, `simulation`, `check` and `build`."""

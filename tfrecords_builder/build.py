@@ -7,22 +7,22 @@ from functools import partial
 
 import numpy as np
 
-from seld_tf import audio, paths, records, storage
+from seld_tf import audio, records, storage
 from seld_tf.config import Config, Features
 from seld_tf.console import note
 from seld_tf.datasets import Dataset, Recording, folds
 from seld_tf.errors import SeldError
 from seld_tf.events import Event
-from seld_tf.outputs import Output, claim
 from seld_tf.parallel import in_parallel
-from seld_tf.paths import PathLike, Place
-from seld_tf.storage import Json
+from seld_tf.storage import Json, paths
+from seld_tf.storage.outputs import Output, claim
+from seld_tf.storage.paths import PathLike, Place
 from tfrecords_builder.directions import Direction, Stretch
 from tfrecords_builder.shards import ShardWriter
 
 
 @dataclass(frozen=True)
-class _Source:
+class _Checked:
     """A recording as it was when the build began."""
 
     recording: Recording
@@ -105,20 +105,20 @@ def _receipt(output: Output, file: str) -> Place:
     return output.scratch / f"{storage.digest(file)}.npz"
 
 
-def _read(dataset: Dataset, features: Features, recording: Recording) -> _Source:
+def _read(dataset: Dataset, features: Features, recording: Recording) -> _Checked:
     events = dataset.events(recording) or []
     seconds = dataset.seconds(recording, features.layout.file_channels)
     if not all(seconds.values()):
         raise SeldError(f"{recording.path}: expected audio, found no samples")
-    return _Source(recording, events, seconds, storage.digest(recording.fingerprint()))
+    return _Checked(recording, events, seconds, storage.digest(recording.fingerprint()))
 
 
-def _stretches(format_: str, direction: Direction, source: _Source) -> list[Stretch]:
+def _stretches(format_: str, direction: Direction, source: _Checked) -> list[Stretch]:
     path = source.recording.audio[format_]
     return direction.stretches(path, source.seconds[format_], source.events)
 
 
-def _check_directions(sources: Sequence[_Source], features: Features, check_format: bool) -> None:
+def _check_directions(sources: Sequence[_Checked], features: Features, check_format: bool) -> None:
     for format_ in features.formats:
         direction = Direction(format_, features.array)
         found = in_parallel(partial(_stretches, format_, direction), sources)
@@ -149,7 +149,7 @@ def _built(output: Output, fingerprints: Json) -> tuple[Json, dict[str, np.ndarr
         return built, {k: saved[k] for k in saved if k.split("/")[0] in built["fingerprints"]}
 
 
-def _is_written(output: Output, source: _Source) -> bool:
+def _is_written(output: Output, source: _Checked) -> bool:
     """Whether a receipt vouches for a whole shard of this very recording."""
     file = _file(source.recording)
     path, receipt = output.folder / file, _receipt(output, file)
@@ -162,10 +162,10 @@ def _is_written(output: Output, source: _Source) -> bool:
         return False  # a power cut spoilt it
 
 
-def _write_shards(writer: ShardWriter, sources: Sequence[_Source], output: Output) -> None:
+def _write_shards(writer: ShardWriter, sources: Sequence[_Checked], output: Output) -> None:
     stop = threading.Event()
 
-    def write(source: _Source) -> None:
+    def write(source: _Checked) -> None:
         file = _file(source.recording)
         path, receipt = output.folder / file, _receipt(output, file)
         receipt.unlink(missing_ok=True)

@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from seld_tf import audio
+from seld_tf.audio.formats import detect_format
 from seld_tf.datasets import Dataset, Recording, layout, open_dataset
 from seld_tf.datasets.listing import walk
 from seld_tf.errors import SeldError
 from seld_tf.events import Event
-from seld_tf.formats import detect_format
 from seld_tf.geometry import CHANNELS, Format
 from seld_tf.parallel import in_parallel
-from seld_tf.paths import PathLike
+from seld_tf.storage.paths import PathLike
 from tfrecords_builder.directions import Direction, Stretch
 
 _DEAD_DB = 50  # below the strongest channel

@@ -9,11 +9,11 @@ import numpy as np
 import tensorflow as tf
 
 from seld_tf import audio
-from seld_tf.arrays import Array
 from seld_tf.config import load_config
 from seld_tf.events import Event
 from seld_tf.features import FrontEnd
 from seld_tf.geometry import Format, from_fuma, separation, to_vectors
+from seld_tf.geometry.arrays import Array
 
 _SECONDS = 0.24
 _EACH = 6  # stretches of a recording
@@ -118,7 +118,7 @@ class Direction:
         labelled = to_vectors(*angles)
         if self._array and self._array.ambiguity == "up-down":  # its elevation is too rough to use
             return separation(to_vectors(angles[0], 0), _flattened(measured))
-        return separation(self._array.fold(labelled) if self._array else labelled, measured)
+        return separation(self._array.mirror(labelled) if self._array else labelled, measured)
 
     def median_error(self, stretches: Sequence[Stretch]) -> float:
         return float(np.median(self.errors(*_columns(stretches))))

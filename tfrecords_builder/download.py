@@ -7,13 +7,14 @@ from pathlib import Path, PurePosixPath
 import requests
 from stream_unzip import UnzipError, stream_unzip
 
-from seld_tf import paths, storage
+from seld_tf import storage
 from seld_tf.console import note, progress
 from seld_tf.datasets.layout import TERMS_FILE
 from seld_tf.errors import SeldError
-from seld_tf.fetch import TIMEOUT_SECONDS, fetch, open_session
-from seld_tf.outputs import claim
-from seld_tf.paths import PathLike
+from seld_tf.storage import paths
+from seld_tf.storage.fetch import TIMEOUT_SECONDS, fetch, open_session
+from seld_tf.storage.outputs import claim
+from seld_tf.storage.paths import PathLike
 from tfrecords_builder.zenodo import DEPOSITS
 
 _BLOCK = 1 << 16

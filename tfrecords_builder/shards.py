@@ -14,7 +14,7 @@ from seld_tf.datasets import Recording
 from seld_tf.errors import SeldError
 from seld_tf.events import Event
 from seld_tf.inference.chunker import Frames
-from seld_tf.paths import Place
+from seld_tf.storage.paths import Place
 from tfrecords_builder.extract import Extractor
 
 

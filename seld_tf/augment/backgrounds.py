@@ -4,10 +4,10 @@ import numpy as np
 from keras import ops
 from scipy import fft
 
-from seld_tf.arrays import diffuse, response_of
 from seld_tf.config import Features
 from seld_tf.features import FrontEnd
 from seld_tf.geometry import spread
+from seld_tf.geometry.arrays import diffuse, response_of
 
 _FRAMES = 199
 _DIFFUSE, _MACHINES = 6, 26

@@ -33,11 +33,11 @@ def define(options: Options) -> None:
 def run(args: Arguments) -> None:
     model = load_model(args.model, args.set, gpu=True)
     from seld_tf import loading
-    from seld_tf.inference.evaluation import REPORT, run_dataset, write_results
-    from seld_tf.inference.selection import select
+    from seld_tf.evaluation.results import REPORT, run_dataset, write_results
+    from seld_tf.evaluation.selection import select
     from seld_tf.metrics import choose_metric
-    from seld_tf.paths import place
     from seld_tf.reports.page import render
+    from seld_tf.storage.paths import place
 
     dataset = select(model.card, args.data, args.fold, args.split)
     metric = choose_metric(dataset.edition, args.metric and int(args.metric), args.average)

@@ -24,9 +24,9 @@ def define(options: Options) -> None:
 def run(args: Arguments) -> None:
     start_tensorflow()
     from seld_tf.errors import SeldError
+    from seld_tf.evaluation.results import pooled, run_dataset
+    from seld_tf.evaluation.selection import select
     from seld_tf.exporters.export import export
-    from seld_tf.inference.evaluation import pooled, run_dataset
-    from seld_tf.inference.selection import select
     from seld_tf.inference.tflite import open_tflite
     from seld_tf.reports.tables import markdown, score_rows
     from seld_tf.training import runs

@@ -37,7 +37,7 @@ def run(args: Arguments) -> None:
     from seld_tf.audio import read_header
     from seld_tf.datasets import challenge
     from seld_tf.events import format_events
-    from seld_tf.paths import local
+    from seld_tf.storage.paths import local
 
     paths = [file for path in args.paths for file in _audio_files(Path(path))]
     if args.out and len({path.stem for path in paths}) < len(paths):

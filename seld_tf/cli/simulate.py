@@ -31,7 +31,7 @@ def run(args: Arguments) -> None:
     if args.array and "mic" not in formats:
         raise flags.Error("expected --format mic with --array")
     from seld_tf.config import load_array
-    from tfrecords_builder.simulate import simulate
+    from tfrecords_builder.simulation import simulate
 
     folder = simulate(
         args.out,

@@ -34,7 +34,8 @@ def define(options: Options) -> None:
 
 
 def run(args: Arguments) -> None:
-    from seld_tf import audio, pipes
+    from seld_tf import audio
+    from seld_tf.audio import pipes
     from seld_tf.inference import Stream
     from seld_tf.inference.tflite import read_card
 

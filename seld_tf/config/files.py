@@ -10,13 +10,13 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from seld_tf.arrays import Array
 from seld_tf.config.effects import Key, idle_settings
 from seld_tf.config.overrides import assign, expand, leaves, merge
 from seld_tf.config.schema import Config, Features, Section
 from seld_tf.errors import SeldError, suggest
-from seld_tf.paths import PathLike
+from seld_tf.geometry.arrays import Array
 from seld_tf.storage import MANIFEST, Json
+from seld_tf.storage.paths import PathLike
 
 DEFAULT_PRESET = "compact_foa"
 _MAX_BYTES = 100_000

@@ -13,10 +13,10 @@ from pydantic import (
     model_validator,
 )
 
-from seld_tf.arrays import Array
 from seld_tf.audio import Layout
 from seld_tf.errors import SeldError
 from seld_tf.geometry import FORMATS, Format
+from seld_tf.geometry.arrays import Array
 
 Part = Literal["logmel", "gcc", "active", "reactive", "spectrum", "soundfield"]
 Share = Annotated[float, Field(ge=0, le=1)]

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from seld_tf import audio
-from seld_tf.arrays import Array
 from seld_tf.datasets import challenge, frame_files
 from seld_tf.datasets.editions import Edition
 from seld_tf.datasets.folds import Folds
 from seld_tf.errors import SeldError
 from seld_tf.events import Event, read_events
+from seld_tf.geometry.arrays import Array
 from seld_tf.storage import digest
 
 OWN_YEAR = 2022  # the metric for data that is not the challenge's

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from seld_tf import delimited
 from seld_tf.datasets.challenge import frame_rate
 from seld_tf.errors import SeldError
-from seld_tf.events import MAX_SECONDS, MAX_SOURCES
+from seld_tf.events import MAX_SECONDS, MAX_SOURCES, delimited
 from seld_tf.geometry import to_angles
 
 _ROW = r'\d"?(?:[\s,;|]+"?[-+]?[\d.]+"?){2}|^[\s"]*\d+"?[,;\t|]'  # even with a cell spoilt

@@ -4,17 +4,18 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 
-from seld_tf import audio, delimited, paths
-from seld_tf.arrays import Array
+from seld_tf import audio
 from seld_tf.datasets import editions, folds, frame_files, splits
 from seld_tf.datasets.dataset import Dataset, Recording
 from seld_tf.datasets.editions import Edition
 from seld_tf.datasets.folds import EVALUATION, FOUR_FOLDS
 from seld_tf.datasets.listing import by_name, list_files, walk
 from seld_tf.errors import SeldError
-from seld_tf.events import MAX_CLASSES, read_events
+from seld_tf.events import MAX_CLASSES, delimited, read_events
 from seld_tf.geometry import FORMATS, Format
-from seld_tf.paths import PathLike
+from seld_tf.geometry.arrays import Array
+from seld_tf.storage import paths
+from seld_tf.storage.paths import PathLike
 
 CLASSES_FILE = "classes.txt"
 TERMS_FILE = "terms.txt"

@@ -10,7 +10,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from seld_tf import paths, storage
+from seld_tf import storage
 from seld_tf.console import muted
 from seld_tf.errors import SeldError
 from seld_tf.exporters import saved_model, tflite
@@ -19,9 +19,10 @@ from seld_tf.inference import Card, Model, Stream
 from seld_tf.inference.chunker import Frames
 from seld_tf.inference.model import join_frames
 from seld_tf.inference.tflite import open_tflite, read_card
-from seld_tf.outputs import claim
-from seld_tf.paths import PathLike
 from seld_tf.records import explained
+from seld_tf.storage import paths
+from seld_tf.storage.outputs import claim
+from seld_tf.storage.paths import PathLike
 from seld_tf.training.runs import Run
 
 TFLITE_FILE = "model.tflite"

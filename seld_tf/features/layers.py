@@ -6,12 +6,12 @@ import keras
 import numpy as np
 from keras import ops
 
-from seld_tf.arrays import TAU_ARRAY
 from seld_tf.config import Features
 from seld_tf.features.mel import band_edges, filterbank
 from seld_tf.features.steering import sharpness, steering
 from seld_tf.features.stft import TRANSFORMS, Portable, Stft, Tensor
 from seld_tf.geometry import CHANNELS, FOA_XYZ, MIC_PAIRS
+from seld_tf.geometry.arrays import TAU_ARRAY
 
 register = keras.saving.register_keras_serializable(package="seld_tf")
 

@@ -10,8 +10,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from seld_tf.arrays import Array, diffuse_covariance
 from seld_tf.geometry import spread
+from seld_tf.geometry.arrays import Array, diffuse_covariance
 
 _DIRECTIONS = 96
 _SHARPNESS = 10  # averages the directions within about 13° of a broad peak
@@ -61,4 +61,4 @@ def steering(array: Array, hz: tuple[float, ...]) -> tuple[np.ndarray, np.ndarra
     beams /= np.sqrt(np.sum(beams * waves.conj(), axis=-1, keepdims=True).real)
     steered = _flat(beams[..., :, None] * beams[..., None, :].conj()).swapaxes(1, 2)
     steered -= steered.mean(axis=2, keepdims=True)
-    return np.stack([_flat(p) for p in powers], -1) / count, steered / count, array.fold(grids)
+    return np.stack([_flat(p) for p in powers], -1) / count, steered / count, array.mirror(grids)

@@ -4,9 +4,9 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 
 from seld_tf import storage
-from seld_tf.arrays import Array
 from seld_tf.audio import Layout
 from seld_tf.geometry import Format
+from seld_tf.geometry.arrays import Array
 from seld_tf.inference.chunker import Windowing
 from seld_tf.inference.decoder import Thresholds
 from seld_tf.storage import Json

@@ -28,7 +28,7 @@ class Model:
 
     def predict(
         self,
-        source: audio.Source,
+        source: audio.AudioInput,
         sample_rate: float | None = None,
         check_format: bool = True,
         fuma: bool = False,
@@ -58,7 +58,7 @@ class Model:
 
     def frames(
         self,
-        source: audio.Source,
+        source: audio.AudioInput,
         sample_rate: float | None = None,
         check_format: bool = True,
         fuma: bool = False,
@@ -69,7 +69,7 @@ class Model:
         return join_frames(parts, len(self.card.classes))
 
     def _blocks(
-        self, source: audio.Source, rate: float | None, check: bool, fuma: bool
+        self, source: audio.AudioInput, rate: float | None, check: bool, fuma: bool
     ) -> Iterator[np.ndarray]:
         card = self.card
         blocks = audio.blocks(source, card.layout, rate, check, fuma)

@@ -9,7 +9,7 @@ from seld_tf.inference.chunker import Frames
 from seld_tf.inference.decoder import Decoder, Update
 from seld_tf.inference.model import join_frames
 from seld_tf.inference.tflite import STREAM_SIGNATURE, open_signature, read_card
-from seld_tf.paths import PathLike
+from seld_tf.storage.paths import PathLike
 
 
 class Stream:

@@ -12,7 +12,7 @@ from seld_tf.errors import SeldError
 from seld_tf.inference.card import CARD_FILE, Card
 from seld_tf.inference.model import Model
 from seld_tf.parallel import cores
-from seld_tf.paths import PathLike
+from seld_tf.storage.paths import PathLike
 
 WINDOW_SIGNATURE = "serving_default"
 STREAM_SIGNATURE = "stream"

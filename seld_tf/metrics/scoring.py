@@ -10,11 +10,11 @@ from seld_tf.datasets.editions import Edition
 from seld_tf.datasets.layout import find_edition, listed_array, listed_classes, named_classes
 from seld_tf.datasets.listing import list_files
 from seld_tf.errors import SeldError
-from seld_tf.events import folded, read_events
+from seld_tf.events import mirrored, read_events
 from seld_tf.metrics.counts import count
 from seld_tf.metrics.joint import Metric, count_joint
 from seld_tf.metrics.summary import AnyCounts
-from seld_tf.paths import PathLike
+from seld_tf.storage.paths import PathLike
 
 
 def choose_metric(
@@ -72,7 +72,7 @@ def score_folders(
         if framed:
             reference = frame_files.read_rows(references[name], len(classes), metric.year)
         else:
-            events = [folded(event, array) for event in read_events(references[name], classes)]
+            events = [mirrored(event, array) for event in read_events(references[name], classes)]
             reference = challenge.to_rows(events, classes, metric.year)
         written = frame_files.read_rows(path, len(classes), metric.year)
         counts[name] = count_rows(reference, written, len(classes), metric)

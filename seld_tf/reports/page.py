@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from seld_tf.datasets import Dataset
+from seld_tf.evaluation.results import Judge, Result
 from seld_tf.inference import Card
-from seld_tf.inference.evaluation import Judge, Result
 from seld_tf.metrics import Metric, summarise
 from seld_tf.reports import plot, tables
 from seld_tf.reports.confusion import NEAR_DEGREES, Confusion, confuse

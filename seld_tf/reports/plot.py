@@ -16,7 +16,7 @@ from seld_tf import audio, storage
 from seld_tf.errors import SeldError
 from seld_tf.events import Event
 from seld_tf.geometry import wrap
-from seld_tf.paths import PathLike
+from seld_tf.storage.paths import PathLike
 
 _COLUMNS = 2000
 _FFT = 512

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from seld_tf.delimited import as_text
+from seld_tf.events.delimited import as_text
 from seld_tf.metrics import AnyCounts, jackknife, total
 from seld_tf.reports.published import Figures
 from seld_tf.storage import Json

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from seld_tf import storage
-from seld_tf.paths import Place
 from seld_tf.storage import Json
+from seld_tf.storage.paths import Place
 
 FILE = "checkpoint.npz"
 

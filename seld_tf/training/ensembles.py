@@ -7,9 +7,9 @@ from pathlib import Path
 from seld_tf import storage
 from seld_tf.errors import SeldError
 from seld_tf.inference import Card
-from seld_tf.outputs import claim
-from seld_tf.paths import PathLike, Place, place
 from seld_tf.storage import Json
+from seld_tf.storage.outputs import claim
+from seld_tf.storage.paths import PathLike, Place, place
 from seld_tf.training.cards import describe, provenance
 from seld_tf.training.runs import KIND, Run, load, save
 

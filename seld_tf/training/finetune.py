@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seld_tf import paths, storage
+from seld_tf import storage
 from seld_tf.config import Config, parse_config
 from seld_tf.errors import SeldError
 from seld_tf.models import Member
-from seld_tf.paths import PathLike
-from seld_tf.storage import Json
+from seld_tf.storage import Json, paths
+from seld_tf.storage.paths import PathLike
 from seld_tf.training import cards, checkpoint, runs
 
 

@@ -13,9 +13,9 @@ import tensorflow as tf
 
 from seld_tf import console
 from seld_tf.metrics.counts import Scores
-from seld_tf.paths import Place
 from seld_tf.stages import Progress
 from seld_tf.storage import Json
+from seld_tf.storage.paths import Place
 from seld_tf.training.cluster import Cluster
 
 _REPORTS = 50

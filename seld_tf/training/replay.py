@@ -8,10 +8,10 @@ import numpy as np
 import tensorflow as tf
 
 from seld_tf.console import progress
+from seld_tf.evaluation.results import Judge, Result, pooled
 from seld_tf.geometry import CHANNELS
 from seld_tf.inference.chunker import Frames, run_windows
 from seld_tf.inference.decoder import decode
-from seld_tf.inference.evaluation import Judge, Result, pooled
 from seld_tf.metrics.counts import Scores
 from seld_tf.models import Member
 from seld_tf.models.system import readout

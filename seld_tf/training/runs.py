@@ -8,16 +8,16 @@ from typing import Any
 import tensorflow as tf
 import yaml
 
-from seld_tf import paths, storage
+from seld_tf import storage
 from seld_tf.config import parse_config
 from seld_tf.errors import SeldError
 from seld_tf.features import Standardize
 from seld_tf.inference import Card, Model
 from seld_tf.models import Member, System, build_network
-from seld_tf.outputs import Output
-from seld_tf.paths import PathLike
 from seld_tf.records import explained
-from seld_tf.storage import Json
+from seld_tf.storage import Json, paths
+from seld_tf.storage.outputs import Output
+from seld_tf.storage.paths import PathLike
 from seld_tf.training.cards import describe
 
 KIND = "run"

@@ -10,18 +10,18 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from seld_tf import paths, stages, storage
+from seld_tf import stages, storage
 from seld_tf.config import Config, Crnn, parse_config
 from seld_tf.console import note
 from seld_tf.datasets import get_fold
 from seld_tf.errors import SeldError
 from seld_tf.models import Member, build_network
-from seld_tf.outputs import Output, claim, visit
-from seld_tf.paths import PathLike, Place
 from seld_tf.pipeline import Pipeline
 from seld_tf.records import Records, explained
 from seld_tf.stages import Progress
-from seld_tf.storage import Json
+from seld_tf.storage import Json, paths
+from seld_tf.storage.outputs import Output, claim, visit
+from seld_tf.storage.paths import PathLike, Place
 from seld_tf.training import cards, checkpoint, runs
 from seld_tf.training.cluster import Cluster, mixed_precision, watching_workers
 from seld_tf.training.devices import describe_devices

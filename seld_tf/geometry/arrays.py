@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from seld_tf.geometry import SPEED_OF_SOUND, TETRAHEDRON, Format, foa_gains, spread
+from seld_tf.geometry.angles import spread
+from seld_tf.geometry.channels import SPEED_OF_SOUND, TETRAHEDRON, Format, foa_gains
 
 # Maps unit vectors (n, 3) and frequencies (f,) to each channel's response (n, channels, f).
 Response = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -78,7 +79,7 @@ class Array:
             return " ".join(named)
         return "mirror" if len(self._blind) == 1 else "cone"
 
-    def fold(self, vectors: Any, xp: Any = np) -> Any:
+    def mirror(self, vectors: Any, xp: Any = np) -> Any:
         """Of all the directions that sound like these `(..., 3)`, the one that stands for them:
         that furthest to the front or, where that does not decide, to the left, or up."""
         if not len(self._blind):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from seld_tf.audio import FUMA_MARK, UNKNOWN_SIZES, check_layout
+from seld_tf.audio.files import FUMA_MARK, UNKNOWN_SIZES, check_layout
 from seld_tf.errors import SeldError
 
 _NAME = "audio stream"

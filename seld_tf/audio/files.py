@@ -10,14 +10,14 @@ import numpy as np
 import soundfile
 import soxr
 
-from seld_tf.arrays import Array
+from seld_tf.audio.formats import FormatGuard
 from seld_tf.errors import SeldError
-from seld_tf.formats import FormatGuard
 from seld_tf.geometry import CHANNELS, Format, from_fuma
-from seld_tf.paths import PathLike
+from seld_tf.geometry.arrays import Array
+from seld_tf.storage.paths import PathLike
 
 Audio = PathLike | np.ndarray
-Source = Audio | Mapping[str, Audio]
+AudioInput = Audio | Mapping[str, Audio]
 
 SUFFIXES = {f".{name.lower()}" for name in soundfile.available_formats()} - {".raw", ".mat4"}
 SUFFIXES |= {".aif", ".oga", ".opus", ".wave", ".amb"}
@@ -219,7 +219,7 @@ def read_excerpt(path: PathLike, start: float, seconds: float, rate: int) -> np.
 
 
 def blocks(
-    source: Source,
+    source: AudioInput,
     layout: Layout,
     sample_rate: float | None = None,
     check_format: bool = True,

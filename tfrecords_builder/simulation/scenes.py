@@ -7,10 +7,10 @@ import numpy as np
 from scipy import fft
 from scipy.signal import lfilter
 
-from seld_tf.arrays import Response, diffuse
 from seld_tf.events import Event
 from seld_tf.geometry import to_vectors
-from tfrecords_builder.rooms import Room, direct
+from seld_tf.geometry.arrays import Response, diffuse
+from tfrecords_builder.simulation.rooms import Room, direct
 
 # How long a moving source is taken to stand still, for its direct sound and for its reflections.
 _DIRECT_SECONDS = 0.05
@@ -28,7 +28,7 @@ def room_tone(rng: np.random.Generator, count: int, rate: int) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Source:
+class PlacedSound:
     """A dry sound that starts at its event's onset and follows its path, `distance` m away."""
 
     event: Event
@@ -41,7 +41,7 @@ class Scene:
     """`ambience` is the RMS pressure of the diffuse `background`, and `seed` fixes its samples."""
 
     room: Room
-    sources: Sequence[Source]
+    sources: Sequence[PlacedSound]
     seconds: float
     ambience: float = 0.0
     seed: int = 0
@@ -85,7 +85,7 @@ def render(scene: Scene, response: Response, rate: int) -> np.ndarray:
 
 
 def _pieces(
-    source: Source, rate: int, seconds: float | None = None
+    source: PlacedSound, rate: int, seconds: float | None = None
 ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
     """The start, samples and position of cross-faded pieces this far apart, or of the whole."""
     start, samples = round(source.event.onset * rate), source.samples

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from seld_tf.arrays import MAX_RADIUS, Response, diffuse
 from seld_tf.geometry import SPEED_OF_SOUND
+from seld_tf.geometry.arrays import MAX_RADIUS, Response, diffuse
 
 # Room for the microphones that hear a sound before the array's centre does.
 LEAD_SECONDS = 0.0005 + MAX_RADIUS / SPEED_OF_SOUND

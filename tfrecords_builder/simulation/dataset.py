@@ -10,19 +10,20 @@ import numpy as np
 import soundfile
 import yaml
 
-from seld_tf import paths, storage
-from seld_tf.arrays import Array, response_of
+from seld_tf import storage
 from seld_tf.datasets.layout import ARRAY_FILE, CLASSES_FILE, TERMS_FILE
 from seld_tf.datasets.splits import SPLIT_ORDER
 from seld_tf.events import Event, format_labels, moving
 from seld_tf.geometry import Format, wrap
-from seld_tf.outputs import claim
+from seld_tf.geometry.arrays import Array, response_of
 from seld_tf.parallel import in_parallel
-from seld_tf.paths import PathLike
-from tfrecords_builder import clips
-from tfrecords_builder import sounds as generated
-from tfrecords_builder.rooms import Room
-from tfrecords_builder.scenes import Background, Scene, Source, render, room_tone
+from seld_tf.storage import paths
+from seld_tf.storage.outputs import claim
+from seld_tf.storage.paths import PathLike
+from tfrecords_builder.simulation import clips
+from tfrecords_builder.simulation import sounds as generated
+from tfrecords_builder.simulation.rooms import Room
+from tfrecords_builder.simulation.scenes import Background, PlacedSound, Scene, render, room_tone
 
 RATE = 48000
 _LONGEST_SECONDS = 8
@@ -60,7 +61,7 @@ def _track(
     share_moving: float,
     pause: float = 2.0,
     gain: float = 1.0,
-) -> Iterator[Source]:
+) -> Iterator[PlacedSound]:
     """Sounds one after another, at most `pause` seconds apart."""
     onset = round(rng.uniform(0.1, 0.5) * pause, 3)
     while voices and onset < seconds - 1:
@@ -75,7 +76,7 @@ def _track(
             turn = min(_LONGEST_MOVE, rng.uniform(*_SPEEDS) * (offset - onset))
             rise = np.clip(elevation + turn * rng.uniform(-0.3, 0.3), -_ELEVATION, _ELEVATION)
             event = moving(event, wrap(round(azimuth + rng.choice([-1, 1]) * turn)), round(rise))
-        yield Source(event, dry * gain * 10 ** rng.uniform(-0.25, 0.25), rng.uniform(1, 2))
+        yield PlacedSound(event, dry * gain * 10 ** rng.uniform(-0.25, 0.25), rng.uniform(1, 2))
         onset = round(offset + rng.uniform(0.25, 1) * pause, 3)
 
 

@@ -13,7 +13,7 @@ from seld_tf.datasets.listing import walk
 from seld_tf.datasets.splits import SPLIT_ORDER
 from seld_tf.errors import SeldError
 from seld_tf.events import MAX_CLASSES
-from seld_tf.paths import PathLike
+from seld_tf.storage.paths import PathLike
 
 _STEP_SECONDS = 0.01
 _SILENT = 1e-5  # in power, beside a clip's loudest step; this is trimmed from its ends

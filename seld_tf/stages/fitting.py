@@ -1,4 +1,4 @@
-"""Trains a network through a config's stages, on any Keras backend and any source of batches."""
+"""Plans, compiles and fits a stage."""
 
 import math
 import time
@@ -11,7 +11,7 @@ import keras
 from seld_tf import losses
 from seld_tf.config import Config, Decay, Stage
 from seld_tf.errors import SeldError, suggest
-from seld_tf.optimizers import build_optimizer
+from seld_tf.stages.optimizers import build_optimizer
 
 _ENDLESS = 2**31 - 1
 

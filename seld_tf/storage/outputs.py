@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from seld_tf import paths, storage
+from seld_tf import storage
 from seld_tf.errors import SeldError
-from seld_tf.paths import PathLike, Place
-from seld_tf.storage import MANIFEST, UNFINISHED, Json
+from seld_tf.storage import MANIFEST, UNFINISHED, Json, paths
+from seld_tf.storage.paths import PathLike, Place
 
 JOB = "job.json"
 _LOCK = "lock"

@@ -6,19 +6,19 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from seld_tf import metrics, storage
-from seld_tf.arrays import Array
 from seld_tf.console import progress
 from seld_tf.datasets import Dataset, challenge
 from seld_tf.datasets.layout import CLASSES_FILE
 from seld_tf.errors import SeldError
-from seld_tf.events import Event, folded
+from seld_tf.events import Event, mirrored
+from seld_tf.geometry.arrays import Array
 from seld_tf.inference.model import Model
 from seld_tf.metrics import AnyCounts, Metric, summary
 from seld_tf.metrics.counts import Scores
 from seld_tf.metrics.scoring import count_rows
-from seld_tf.outputs import claim
-from seld_tf.paths import PathLike
 from seld_tf.storage import Json
+from seld_tf.storage.outputs import claim
+from seld_tf.storage.paths import PathLike
 
 KIND = "evaluation"
 REPORT = "report.html"
@@ -61,7 +61,7 @@ class Judge:
         rows = challenge.predicted_rows(events, self.classes, year)
         if reference is not None:
             if self.array and self.array.ambiguity:
-                reference, truth = [folded(event, self.array) for event in reference], None
+                reference, truth = [mirrored(event, self.array) for event in reference], None
             truth = challenge.to_rows(reference, self.classes, year) if truth is None else truth
             written = challenge.to_grid(rows, year)
             counts = count_rows(truth, written, len(self.classes), self.metric, rows, seconds)

@@ -6,7 +6,7 @@ from seld_tf.console import note
 from seld_tf.datasets import Dataset, Recording, get_fold, open_dataset
 from seld_tf.errors import SeldError
 from seld_tf.inference.card import Card
-from seld_tf.paths import PathLike
+from seld_tf.storage.paths import PathLike
 
 
 def select(card: Card, data: PathLike, fold: int | None, split: str = "test") -> Dataset:

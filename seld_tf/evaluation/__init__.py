@@ -1,0 +1,1 @@
+"""Scores a model on the recordings that it has not met."""

@@ -1,0 +1,23 @@
+"""Sound events, their paths, and the files that list them."""
+
+from seld_tf.events.event import Event, mirrored, moving
+from seld_tf.events.label_files import (
+    MAX_CLASSES,
+    MAX_SECONDS,
+    MAX_SOURCES,
+    format_events,
+    format_labels,
+    read_events,
+)
+
+__all__ = [
+    "MAX_CLASSES",
+    "MAX_SECONDS",
+    "MAX_SOURCES",
+    "Event",
+    "format_events",
+    "format_labels",
+    "mirrored",
+    "moving",
+    "read_events",
+]
