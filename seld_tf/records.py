@@ -12,7 +12,7 @@ The manifest lists each example's byte offset, so that any window can be read di
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -92,7 +92,7 @@ def decode(examples: Any, features: Features) -> dict[str, Any]:
 @dataclass(frozen=True)
 class Shard:
     """One recording. `offsets` has the start of each example, then the size of the file.
-    `marks` are `Recording.marks`."""
+    `fingerprints` are those of the `Recording`."""
 
     name: str
     split: int
@@ -100,7 +100,17 @@ class Shard:
     frames: int
     labelled: bool
     offsets: list[int]
-    marks: Sequence[str] = ()
+    fingerprints: Sequence[str] = ()
+
+    @classmethod
+    def from_json(cls, entry: storage.Json) -> "Shard":
+        fields = {key: value for key, value in entry.items() if key != "marks"}
+        return cls(**fields, fingerprints=entry.get("marks", ()))
+
+    def to_json(self) -> storage.Json:
+        fields = asdict(self)
+        fields["marks"] = fields.pop("fingerprints")
+        return fields
 
     def damage(self, folder: Place) -> str | None:
         """What is wrong, if the file is missing or has another size."""
@@ -111,7 +121,7 @@ class Shard:
 
 
 @contextmanager
-def explained(where: PathLike) -> Iterator[None]:
+def storage_errors(where: PathLike) -> Iterator[None]:
     """Turns TensorFlow's faults of storage into one line."""
     errors = tf.errors
     try:
@@ -140,7 +150,7 @@ class Records:
 
     def __init__(self, folder: PathLike, features: Features) -> None:
         self.folder = paths.place(folder)
-        with explained(folder), storage.reading(folder):
+        with storage_errors(folder), storage.reading(folder):
             self._open(storage.read_manifest(self.folder, KIND), features)
 
     def _open(self, manifest: storage.Json, features: Features) -> None:
@@ -163,7 +173,7 @@ class Records:
         official = manifest.get("official", True)  # version 1 knows only the 2019 metric
         self.metric = choose_metric(BY_YEAR[manifest.get("metric", 2019)] if official else None)
         self._fingerprints = manifest["fingerprints"]
-        self._shards = [Shard(**entry) for entry in manifest["shards"]]
+        self._shards = [Shard.from_json(entry) for entry in manifest["shards"]]
 
     def shards(self, splits: Collection[int], labelled: bool = True) -> list[Shard]:
         """The recordings of these splits. Each must be there, whole and, by default, labelled."""
@@ -198,7 +208,7 @@ class Records:
         """A recording's decoded examples, a few at a time, without the padding after its end."""
         left = shard.frames
         path = self.folder / shard.file
-        with explained(path):
+        with storage_errors(path):
             for examples in tf.data.TFRecordDataset(str(path)).batch(_READ_CHUNKS):
                 chunk = {k: value.numpy() for k, value in decode(examples, self.features).items()}
                 yield chunk | {str(part): chunk[part][:left] for part in self.features.shapes}
@@ -207,7 +217,7 @@ class Records:
     def verify(self, splits: Collection[int]) -> None:
         """Reads these splits through, and names the first shard that is damaged."""
         for shard in self.shards(splits):
-            with explained(path := self.folder / shard.file):
+            with storage_errors(path := self.folder / shard.file):
                 tf.data.TFRecordDataset(str(path)).reduce(0, lambda count, _: count + 1)
 
     def events(self, chunks: Sequence[Mapping[str, np.ndarray]]) -> list[Event]:

@@ -70,11 +70,11 @@ def test_what_each_geometry_cannot_tell():
 
 
 @given(st.sampled_from([RING, PAIR, SCREEN, CLOUD]), st.floats(-180, 180), st.floats(-90, 90))
-def test_a_folded_direction_sounds_the_same(array, azimuth, elevation):
+def test_a_mirrored_direction_sounds_the_same(array, azimuth, elevation):
     true, hz = to_vectors([azimuth], [elevation]), np.array([3000.0])
-    folded = array.mirror(true)
-    np.testing.assert_allclose(array.response(folded, hz), array.response(true, hz), atol=1e-5)
-    assert separation(folded, array.mirror(folded))[0] < 0.1
+    mirrored = array.mirror(true)
+    np.testing.assert_allclose(array.response(mirrored, hz), array.response(true, hz), atol=1e-5)
+    assert separation(mirrored, array.mirror(mirrored))[0] < 0.1
 
 
 @pytest.mark.parametrize(

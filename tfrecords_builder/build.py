@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -52,27 +52,27 @@ def build(
     features = config.features.for_array(dataset.array, dataset.name)
     if not dataset.classes:
         raise SeldError(f"{dataset.name}: expected CSV files that label some events, found none")
-    mine = dataset.recordings[part[0] :: part[1]] if part else dataset.recordings
-    sources = [_read(dataset, features, recording) for recording in mine]
+    recordings = dataset.recordings[part[0] :: part[1]] if part else dataset.recordings
+    checked = [_read(dataset, features, recording) for recording in recordings]
     job = {"features": features.model_dump(mode="json"), "classes": dataset.classes}
     share = "{}of{}.".format(*part) if part else ""
-    with records.explained(out), claim(out, records.KIND, job, share) as output:
+    with records.storage_errors(out), claim(out, records.KIND, job, share) as output:
         fingerprints = dataset.fingerprints()
         built, sums = _built(output, fingerprints)
-        new = [s for s in sources if str(s.recording.split) not in built["fingerprints"]]
+        new = [s for s in checked if str(s.recording.split) not in built["fingerprints"]]
         if not (new or part):
             note(f"{out} is already built.")
             return output.folder
         if check_directions:  # of written shards too: a part may hold too few to show a fault
             _check_directions(new, features, check_format)
-        if missing := [source for source in new if not _is_written(output, source)]:
+        if missing := [item for item in new if not _is_written(output, item)]:
             _write_shards(ShardWriter(features, dataset.classes, check_format), missing, output)
         if part:
             note("When every part is done, join them by the same command without the shard flags.")
             return output.folder
-        shards = [_collect(output, source.recording, features, sums) for source in new]
+        shards = [_collect(output, item.recording, features, sums) for item in new]
         storage.write_arrays(output.folder / records.STATISTICS, sums)
-        listed = built["shards"] + [asdict(shard) for shard in shards]
+        listed = built["shards"] + [shard.to_json() for shard in shards]
         _drop_strays(output, {entry["file"] for entry in listed})
         output.finish(
             {
@@ -110,21 +110,21 @@ def _read(dataset: Dataset, features: Features, recording: Recording) -> _Checke
     seconds = dataset.seconds(recording, features.layout.file_channels)
     if not all(seconds.values()):
         raise SeldError(f"{recording.path}: expected audio, found no samples")
-    return _Checked(recording, events, seconds, storage.digest(recording.fingerprint()))
+    return _Checked(recording, events, seconds, storage.digest(recording.digests()))
 
 
-def _stretches(format_: str, direction: Direction, source: _Checked) -> list[Stretch]:
-    path = source.recording.audio[format_]
-    return direction.stretches(path, source.seconds[format_], source.events)
+def _stretches(format_: str, direction: Direction, item: _Checked) -> list[Stretch]:
+    path = item.recording.audio[format_]
+    return direction.stretches(path, item.seconds[format_], item.events)
 
 
-def _check_directions(sources: Sequence[_Checked], features: Features, check_format: bool) -> None:
+def _check_directions(checked: Sequence[_Checked], features: Features, check_format: bool) -> None:
     for format_ in features.formats:
         direction = Direction(format_, features.array)
-        found = in_parallel(partial(_stretches, format_, direction), sources)
+        found = in_parallel(partial(_stretches, format_, direction), checked)
         if faults := direction.faults(list(found)):
             # The wrong format spoils directions too, and is then the better explanation.
-            for _ in audio.blocks(sources[0].recording.audio, features.layout, None, check_format):
+            for _ in audio.blocks(checked[0].recording.audio, features.layout, None, check_format):
                 pass
             raise SeldError(f"{faults[0]} (--nocheck_directions overrules this)")
 
@@ -140,41 +140,41 @@ def _built(output: Output, fingerprints: Json) -> tuple[Json, dict[str, np.ndarr
                 f"{output.folder}: expected records of this data, found that split {split} came "
                 "from other or since changed files; choose another folder"
             )
-    shards = [records.Shard(**entry) for entry in built["shards"]]
+    shards = [records.Shard.from_json(entry) for entry in built["shards"]]
     damaged = {shard.split for shard in shards if shard.damage(output.folder)}
-    built["shards"] = [asdict(shard) for shard in shards if shard.split not in damaged]
+    built["shards"] = [shard.to_json() for shard in shards if shard.split not in damaged]
     for split in damaged:
         del built["fingerprints"][str(split)]
     with storage.open_arrays(output.folder / records.STATISTICS) as saved:
         return built, {k: saved[k] for k in saved if k.split("/")[0] in built["fingerprints"]}
 
 
-def _is_written(output: Output, source: _Checked) -> bool:
+def _is_written(output: Output, item: _Checked) -> bool:
     """Whether a receipt vouches for a whole shard of this very recording."""
-    file = _file(source.recording)
+    file = _file(item.recording)
     path, receipt = output.folder / file, _receipt(output, file)
     if not (receipt.is_file() and path.is_file()):
         return False
     try:
         with storage.open_arrays(receipt) as saved:
-            return saved["source"] == source.digest and saved["offsets"][-1] == paths.size(path)
+            return saved["source"] == item.digest and saved["offsets"][-1] == paths.size(path)
     except SeldError:
         return False  # a power cut spoilt it
 
 
-def _write_shards(writer: ShardWriter, sources: Sequence[_Checked], output: Output) -> None:
+def _write_shards(writer: ShardWriter, checked: Sequence[_Checked], output: Output) -> None:
     stop = threading.Event()
 
-    def write(source: _Checked) -> None:
-        file = _file(source.recording)
+    def write(item: _Checked) -> None:
+        file = _file(item.recording)
         path, receipt = output.folder / file, _receipt(output, file)
         receipt.unlink(missing_ok=True)
         path.parent.mkdir(exist_ok=True)
         with storage.replacing(path) as temporary:
-            written = writer.write(source.recording, source.events, temporary, stop)
-        storage.write_arrays(receipt, written | {"source": source.digest}, durable=False)
+            written = writer.write(item.recording, item.events, temporary, stop)
+        storage.write_arrays(receipt, written | {"source": item.digest}, durable=False)
 
-    list(in_parallel(write, sources, "build", stop))
+    list(in_parallel(write, checked, "build", stop))
 
 
 def _collect(
@@ -186,4 +186,6 @@ def _collect(
             key = f"{recording.split}/{part}"
             sums[key] = sums.get(key, 0) + saved[part]
         sizes = int(saved["frames"]), recording.labels is not None, saved["offsets"].tolist()
-    return records.Shard(recording.name, recording.split, _file(recording), *sizes, recording.marks)
+    return records.Shard(
+        recording.name, recording.split, _file(recording), *sizes, recording.fingerprints
+    )

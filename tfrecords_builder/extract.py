@@ -24,9 +24,9 @@ class Extractor:
     """Holds the traced front end. Threads may share one."""
 
     def __init__(self, features: Features) -> None:
-        has_gcc = "gcc" in features.parts  # which is computed in float64
-        reach = max(features.fft, has_gcc * features.gcc_window)
-        fitting = _WINDOW_BYTES // max(4 * features.fft, 8 * has_gcc * features.gcc_window)
+        gcc_window = features.gcc_window if "gcc" in features.parts else 0
+        reach = max(features.fft, gcc_window)
+        fitting = _WINDOW_BYTES // max(4 * features.fft, 8 * gcc_window)  # GCC is in float64
         frames = max(1, fitting // _ALIGNED_FRAMES) * _ALIGNED_FRAMES
         margin = math.ceil(reach / 2 / features.hop)
         front_end = FrontEnd(features, margin=margin)

@@ -49,20 +49,23 @@ def draw(size: int, mixup: Mixup | None, seed: Sequence[int]) -> dict[str, np.nd
     return {name: values.astype(np.float32) for name, values in draws.items()}
 
 
-def each(values: Tensor, like: Tensor) -> Tensor:
+def per_example(values: Tensor, like: Tensor) -> Tensor:
     """Shapes `(batch,)` or `(batch, frames)` values to multiply `like`."""
     return ops.reshape(values, (*values.shape, *[1] * (len(like.shape) - len(values.shape))))
 
 
 def weighted(doa: Tensor, factor: Tensor) -> Tensor:
     """A `doa` target with its weights multiplied."""
-    return ops.concatenate([doa[..., :1] * each(factor, doa), doa[..., 1:]], axis=-1)
+    return ops.concatenate([doa[..., :1] * per_example(factor, doa), doa[..., 1:]], axis=-1)
 
 
-def kept(targets: dict[str, Tensor], factor: Tensor) -> dict[str, Tensor]:
+def keep_targets(targets: dict[str, Tensor], factor: Tensor) -> dict[str, Tensor]:
     """The targets where `factor` is 1, and none where it is 0."""
     activity = targets["logits"]
-    return {"logits": activity * each(factor, activity), "doa": weighted(targets["doa"], factor)}
+    return {
+        "logits": activity * per_example(factor, activity),
+        "doa": weighted(targets["doa"], factor),
+    }
 
 
 def curve(amplitudes: Tensor, points: int) -> Tensor:

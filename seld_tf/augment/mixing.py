@@ -3,7 +3,7 @@
 import numpy as np
 from keras import ops
 
-from seld_tf.augment.batch import Batch, Draws, curve, each, kept, power, weighted
+from seld_tf.augment.batch import Batch, Draws, curve, keep_targets, per_example, power, weighted
 from seld_tf.config import Augment, Mixup
 from seld_tf.features.stft import Tensor
 
@@ -19,7 +19,7 @@ def mixup(batch: Batch, config: Mixup, draws: Draws) -> Batch:
     share = draws["lambda"]
 
     def blend(x: Tensor) -> Tensor:
-        return x[pairs:] + each(share, x) * (x[:pairs] - x[pairs:])
+        return x[pairs:] + per_example(share, x) * (x[:pairs] - x[pairs:])
 
     doa = targets["doa"]
     if config.mix == "targets":
@@ -47,8 +47,8 @@ def mix_scenes(batch: Batch, chance: float, draws: Draws) -> Batch:
     gain = level / ops.maximum(other(level), 1e-20) * ops.exp(2 * draws["balance"][:, 0])
     sounding = (level > 0) & ops.any(activity > 0, axis=(1, 2))
     gain = ops.where(sounding & other(sounding), gain, 1.0)
-    return field + each(chosen * gain, field) * other(field), {
-        "logits": ops.maximum(activity, each(chosen, activity) * other(activity)),
+    return field + per_example(chosen * gain, field) * other(field), {
+        "logits": ops.maximum(activity, per_example(chosen, activity) * other(activity)),
         "doa": ops.concatenate([doa, weighted(other(doa), chosen)], axis=2),
     }
 
@@ -79,4 +79,4 @@ def add_noise(batch: Batch, config: Augment, noise: Tensor, draws: Draws) -> Bat
     joint = ops.sqrt(scales[:, :1]) * ops.sqrt(scales[:, 1:])
     gains = colour[:, :, None] * ops.concatenate([scales, joint, joint, joint], axis=1)[:, None]
     stays = ops.cast(whether[:, 0] >= config.noise_alone, "float32")
-    return field * each(stays, field) + drawn * gains[:, None], kept(targets, stays)
+    return field * per_example(stays, field) + drawn * gains[:, None], keep_targets(targets, stays)

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from seld_tf.augment.batch import Batch, Draws, each, kept
+from seld_tf.augment.batch import Batch, Draws, keep_targets, per_example
 from seld_tf.config import Augment
 
 
@@ -37,4 +37,4 @@ def silence(batch: Batch, chance: float, draws: Draws) -> Batch:
     whether, where, side = ops.split(draws["silence"], 3, axis=1)
     late = ops.less(where, np.linspace(0, 1, field.shape[1], dtype="float32"))
     heard = ops.cast((whether >= chance) | ops.equal(late, side < 0.3), "float32")
-    return field * each(heard, field), kept(targets, heard)
+    return field * per_example(heard, field), keep_targets(targets, heard)

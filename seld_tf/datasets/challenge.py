@@ -46,7 +46,7 @@ def to_rows(
         start = max(span.start, taken) if apart and offset <= event.onset else span.start
         before[event.label] = max((offset, taken), (event.offset, span.stop))
         frames = np.arange(start, span.stop)
-        times = (frames + 0.5 * (year != 2019)) / frame_rate(year)
+        times = (frames if year == 2019 else frames + 0.5) / frame_rate(year)
         labels = np.full(len(frames), classes.index(event.label))
         parts.append(np.column_stack([frames, labels, event.directions(times)]))
     rows = np.concatenate(parts)

@@ -32,7 +32,7 @@ class Recording:
     def _samples(self) -> dict[str, list[object]]:
         return {format_: _sample(path) for format_, path in self.audio.items()}
 
-    def fingerprint(self) -> dict[str, str]:
+    def digests(self) -> dict[str, str]:
         """Of the `labels` and of each format. They follow the content, so a copy has the same."""
         parts = self._samples | {"labels": self.labels and self.labels.read_bytes().hex()}
         return {key: digest([self.name, value]) for key, value in parts.items()}
@@ -43,11 +43,11 @@ class Recording:
         return next(iter(self.audio.values()))
 
     @property
-    def marks(self) -> list[str]:
+    def fingerprints(self) -> list[str]:
         """What it is known again by: the audio of each format under any name, and its name and
         labels with any audio."""
-        labels = [self.fingerprint()["labels"]] if self.labels else []
-        return [mark[:12] for mark in (*map(digest, self._samples.values()), *labels)]
+        labels = [self.digests()["labels"]] if self.labels else []
+        return [text[:12] for text in (*map(digest, self._samples.values()), *labels)]
 
 
 def _sample(path: Path) -> list[object]:
@@ -89,9 +89,9 @@ class Dataset:
         """For each split, the fingerprints of its labels and of each format."""
         splits: dict[str, list[dict[str, str]]] = {}
         for recording in self.recordings:
-            splits.setdefault(str(recording.split), []).append(recording.fingerprint())
+            splits.setdefault(str(recording.split), []).append(recording.digests())
         return {
-            split: {key: digest([each[key] for each in parts]) for key in parts[0]}
+            split: {key: digest([part[key] for part in parts]) for key in parts[0]}
             for split, parts in splits.items()
         }
 
@@ -102,9 +102,9 @@ class Dataset:
         """Of an audio file that must have so many channels."""
         header = audio.read_header(path, None)
         if header.channels != channels:
-            hint = "; describe microphones of your own in array.yaml" * (
-                self.plain and not self.array
-            )
+            hint = ""
+            if self.plain and not self.array:
+                hint = "; describe microphones of your own in array.yaml"
             raise SeldError(f"{path}: expected {channels} channels, found {header.channels}{hint}")
         return header
 

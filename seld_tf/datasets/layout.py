@@ -183,7 +183,10 @@ def _plain(
             candidates.setdefault((near, path.stem.casefold()), []).append(path)
     labels: dict[str, Path] = {}
     for name, path in sounds[formats[0]].items():
-        for near in (path.parent, path.parent.name, *[None] * (name == path.stem)):
+        places: list[Path | str | None] = [path.parent, path.parent.name]
+        if name == path.stem:  # no other recording has this name, so its labels may lie anywhere
+            places.append(None)
+        for near in places:
             if len(found := candidates.get((near, path.stem.casefold()), [])) == 1:
                 labels.setdefault(name, found[0])
     return _pair(sounds, labels, None, report, labelled=bool(candidates))

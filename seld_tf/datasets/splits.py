@@ -61,7 +61,7 @@ def drawn(recordings: Sequence[Recording], seed: int) -> list[Recording]:
     """By name, so that mending a file moves nothing; nor, among many, does adding or removing one.
     Copies of a recording stay together."""
     names: dict[str, str] = {}
-    keys = [digest([seed, names.setdefault(r.marks[0], r.name)]) for r in recordings]
+    keys = [digest([seed, names.setdefault(r.fingerprints[0], r.name)]) for r in recordings]
     ranks = {key: rank for rank, key in enumerate(sorted(set(keys)))}
     turns = [int(key, 16) if len(ranks) >= _ENOUGH else ranks[key] for key in keys]
     splits = [SPLIT_ORDER[turn % len(SPLIT_ORDER)] for turn in turns]

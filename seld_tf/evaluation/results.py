@@ -41,8 +41,8 @@ def pooled(results: Iterable[Result]) -> Scores:
 
 @dataclass(frozen=True)
 class Judge:
-    """Scores predicted events as they are written to a challenge file. References are folded as
-    the `array` folds directions, so that what it cannot tell is no error."""
+    """Scores predicted events as they are written to a challenge file. References are mirrored as
+    the `array` mirrors directions, so that what it cannot tell is no error."""
 
     classes: Sequence[str]
     metric: Metric

@@ -43,7 +43,7 @@ def select(card: Card, data: PathLike, fold: int | None, split: str = "test") ->
 def _use(card: Card, recording: Recording) -> str | None:
     """Whether the model was `trained` or `validated` on it; the first, if both."""
     met = card.trained_on.get("recordings", {})
-    return min((met[mark] for mark in recording.marks if mark in met), default=None)
+    return min((met[key] for key in recording.fingerprints if key in met), default=None)
 
 
 def _for_model(card: Card, dataset: Dataset, data: PathLike) -> Dataset:

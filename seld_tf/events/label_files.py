@@ -158,11 +158,15 @@ def format_events(
     `ambiguous` a last one that says what the microphones cannot tell."""
     first = [] if recording is None else [delimited.as_text(recording)]
     last = [ambiguous] if ambiguous else []
-    names = ["recording"] * len(first) + [*_REQUIRED, "confidence"] + ["ambiguous"] * len(last)
+    names = [*_REQUIRED, "confidence"]
+    if recording is not None:
+        names.insert(0, "recording")
+    if ambiguous:
+        names.append("ambiguous")
     rows = [
         [*first, *_cells(e, e.azimuth, e.elevation), f"{e.confidence:.3f}", *last] for e in events
     ]
-    return _csv([names] * header + rows)
+    return _csv([names, *rows] if header else rows)
 
 
 def format_labels(events: Iterable[Event]) -> str:

@@ -19,7 +19,7 @@ from seld_tf.inference import Card, Model, Stream
 from seld_tf.inference.chunker import Frames
 from seld_tf.inference.model import join_frames
 from seld_tf.inference.tflite import open_tflite, read_card
-from seld_tf.records import explained
+from seld_tf.records import storage_errors
 from seld_tf.storage import paths
 from seld_tf.storage.outputs import claim
 from seld_tf.storage.paths import PathLike
@@ -57,7 +57,7 @@ def export(run: Run, out: PathLike, quantize: bool = False) -> list[Exported]:
     expected = run.model().frames(probe, run.card.sample_rate, check_format=False)
     folder = paths.local(out)
     with (
-        explained(out),
+        storage_errors(out),
         claim(folder, "export", {}) as output,
         tempfile.TemporaryDirectory(dir=folder / storage.UNFINISHED) as scratch,
     ):
@@ -119,9 +119,9 @@ def _check(
     start = time.perf_counter()
     model.frames(probe, rate, check_format=False)
     windowing = model.card.windowing
-    kept = (windowing.frames - windowing.before - windowing.after) * model.card.hop_seconds
+    seconds = (windowing.frames - windowing.before - windowing.after) * model.card.hop_seconds
     size = sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file())
-    return size, kept / (time.perf_counter() - start), *differences
+    return size, seconds / (time.perf_counter() - start), *differences
 
 
 def _compare(

@@ -24,7 +24,7 @@ class Card:
         streams: Whether the model is causal, so that its TFLite file can run live.
         trained_on: The dataset's name, terms and `metric`, the fold, and the splits that training
             used. `labels` has the fingerprint of each split that it `trained` or `validated` on,
-            and `recordings` the `marks` of each such recording.
+            and `recordings` the `fingerprints` of each such recording.
         configs: The effective config of each network.
     """
 

@@ -157,7 +157,9 @@ class Decoder:
             for event in self._open:
                 closeness = cosine(source.vector, event.heading)
                 same_class = source.label == event.label and closeness > self._far
-                fit = 1.5 * (closeness > self._near) + same_class
+                fit = 1.0 if same_class else 0.0
+                if closeness > self._near:
+                    fit += 1.5
                 if fit:
                     pairs.append((fit + closeness / 8, i, event))
         pairs.sort(key=lambda pair: -pair[0])

@@ -94,7 +94,7 @@ def count_joint(
     rows, degrees = match(keys[sides[0]], reference[:, 2:4], keys[sides[1]], written[:, 2:4])
     # A track is a place in the frame's list of references. 2020 sums over a frame's pairs instead.
     width = int(places[0].max(initial=0)) + 1
-    place = places[0][rows] * (metric.year != 2020)
+    place = np.zeros_like(rows) if metric.year == 2020 else places[0][rows]
     tracks, track = np.unique(cell[rows] * width + place, return_inverse=True)
     counted = ranks(keys[rows]) == 0 if metric.year == 2020 else None
     means = np.bincount(track, degrees, len(tracks)) / np.bincount(track, counted, len(tracks))

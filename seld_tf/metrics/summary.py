@@ -51,7 +51,7 @@ def summarise(counts: Mapping[str, AnyCounts], classes: Sequence[str] = ()) -> J
         summary["classes"] = {
             name: {
                 **scores,
-                "intervals": _class_intervals(scores, [each[index] for each in partial]),
+                "intervals": _class_intervals(scores, [left_out[index] for left_out in partial]),
             }
             for index, (name, scores) in enumerate(zip(classes, whole.by_class(), strict=False))
         }
@@ -69,7 +69,7 @@ def jackknife(counts: Sequence[AnyCounts]) -> Intervals:
 
 def _class_intervals(scores: Scores, partial: Sequence[Scores]) -> Intervals:
     """None for a class in under three recordings, as leaving one out then tells nothing."""
-    heard = sum(each["references"] != scores["references"] for each in partial)
+    heard = sum(left_out["references"] != scores["references"] for left_out in partial)
     return _intervals(scores, partial) if heard >= 3 else {}
 
 
@@ -78,7 +78,7 @@ def _intervals(scores: Scores, partial: Sequence[Scores]) -> Intervals:
 
     n, intervals = len(partial), {}
     for key, whole in scores.items():
-        values = np.array([each[key] for each in partial], dtype=float)
+        values = np.array([left_out[key] for left_out in partial], dtype=float)
         if n > 1 and key != "references" and whole is not None and np.isfinite(values).all():
             centre = whole - (n - 1) * (values.mean() - whole)
             half = stdtrit(n - 1, 0.975) * np.sqrt((n - 1) * values.var())

@@ -117,7 +117,9 @@ def _pool_over_time(
     a causal model that is the present one, unless it looks `ahead`."""
     step = model.stride * features.hop_seconds
     before = math.ceil(3 * model.pool_seconds / step)
-    after = round(ahead * model.lookahead_seconds / step) if model.causal else before
+    after = before
+    if model.causal:
+        after = round(model.lookahead_seconds / step) if ahead else 0
     window = np.exp(-np.abs(np.arange(-before, after + 1)) * step / model.pool_seconds)
     return Smooth(window.tolist(), name="pool" if ahead else "rough")(
         context.extend(x, before + after, model.stride)

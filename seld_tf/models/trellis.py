@@ -101,8 +101,8 @@ class TrellisNet(keras.layers.Layer):
                 h = h if mask is None else h * mask
                 gates += ops.matmul(ops.concatenate([_delay(h, dilation), h], axis=-1), v)
             i, o, g, f = ops.split(gates, 4, axis=-1)
-            kept = 0.0 if c is None else ops.sigmoid(f) * _delay(c, dilation)
-            c = kept + ops.sigmoid(i) * ops.tanh(g)
+            remembered = 0.0 if c is None else ops.sigmoid(f) * _delay(c, dilation)
+            c = remembered + ops.sigmoid(i) * ops.tanh(g)
             h = ops.sigmoid(o) * ops.tanh(c)
         return h
 

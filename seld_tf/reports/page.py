@@ -69,7 +69,7 @@ def _table(rows: Sequence[Sequence[str]], shades: np.ndarray | None = None) -> s
     """The first row and the first column are headings. `shades` from 0 to 1 colour the rest."""
 
     def cell(text: str, row: int, column: int) -> str:
-        if not (row and column):
+        if row == 0 or column == 0:
             return f"<th>{escape(text)}</th>"
         shade = 0 if shades is None else 0.6 * np.sqrt(shades[row - 1, column - 1])
         hue = "30 120 200" if row == column else "225 80 50"

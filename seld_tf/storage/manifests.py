@@ -8,7 +8,7 @@ from seld_tf.errors import SeldError
 from seld_tf.storage.files import Json, read_json
 from seld_tf.storage.paths import Place
 
-FORMAT_VERSION = 2  # version 1 lacks some fields, whose defaults give its behaviour
+FORMAT_VERSION = 2  # earlier ones lack some fields, whose defaults give their behaviour
 MANIFEST = "manifest.json"
 UNFINISHED = "unfinished"
 
@@ -42,7 +42,8 @@ def read_manifest(folder: Place, kind: str) -> Json:
         return check_stamp(read_json(folder / MANIFEST), kind, folder)
     if (folder / UNFINISHED).is_dir():
         found = "unfinished work; repeat the command that began it"
-        found += ", without any shard flags" * (kind == "records")
+        if kind == "records":
+            found += ", without any shard flags"
     else:
         found = "a file" if folder.is_file() else f"no {MANIFEST}"
         found = found if folder.exists() else "no such folder"

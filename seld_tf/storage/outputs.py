@@ -131,7 +131,7 @@ def _tidy(output: Output, done: bool, existed: bool) -> None:
 
 
 @contextmanager
-def visit(
+def read_claimed(
     folder: PathLike, kind: str, job: Json, upgrade: Callable[[Json], Json]
 ) -> Iterator[Output]:
     """For a worker that only reads what another one claims. It refuses what that one would."""

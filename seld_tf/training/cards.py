@@ -70,7 +70,7 @@ def trained_on(config: Config, source: Records, number: int) -> Json:
         "fold": number,
         "splits": splits,
         "labels": {own["labels"]: uses[int(s)] for s, own in source.fingerprints(uses).items()},
-        "recordings": {mark: uses[s.split] for s in source.shards(uses) for mark in s.marks},
+        "recordings": {key: uses[s.split] for s in source.shards(uses) for key in s.fingerprints},
     }
 
 

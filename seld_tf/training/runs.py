@@ -14,7 +14,7 @@ from seld_tf.errors import SeldError
 from seld_tf.features import Standardize
 from seld_tf.inference import Card, Model
 from seld_tf.models import Member, System, build_network
-from seld_tf.records import explained
+from seld_tf.records import storage_errors
 from seld_tf.storage import Json, paths
 from seld_tf.storage.outputs import Output
 from seld_tf.storage.paths import PathLike
@@ -63,7 +63,7 @@ def load(folder: PathLike, overrides: Sequence[str] = ()) -> Run:
                 f"--set {override}: expected a decode or inference field, for a trained run"
             )
     folder = paths.place(folder)
-    with explained(folder), storage.reading(folder):
+    with storage_errors(folder), storage.reading(folder):
         manifest = storage.read_manifest(folder, KIND)
         card = Card.from_json(manifest["card"], folder)
         entries = [(folder / entry["folder"], entry["localises"]) for entry in manifest["members"]]

@@ -17,10 +17,10 @@ from seld_tf.datasets import get_fold
 from seld_tf.errors import SeldError
 from seld_tf.models import Member, build_network
 from seld_tf.pipeline import Pipeline
-from seld_tf.records import Records, explained
+from seld_tf.records import Records, storage_errors
 from seld_tf.stages import Progress
 from seld_tf.storage import Json, paths
-from seld_tf.storage.outputs import Output, claim, visit
+from seld_tf.storage.outputs import Output, claim, read_claimed
 from seld_tf.storage.paths import PathLike, Place
 from seld_tf.training import cards, checkpoint, runs
 from seld_tf.training.cluster import Cluster, mixed_precision, watching_workers
@@ -81,8 +81,8 @@ def train(
     if cluster.chief:
         owned = claim(out, runs.KIND, job, upgrade=upgrade)
     else:
-        owned = visit(out, runs.KIND, job, upgrade)
-    with explained(out), watching_workers(), owned as output:
+        owned = read_claimed(out, runs.KIND, job, upgrade)
+    with storage_errors(out), watching_workers(), owned as output:
         alike = "expected one command, one dataset and one --out folder for every worker"
         cluster.require_alike(storage.digest([job, output.finished]), alike)
         if output.finished:
@@ -99,8 +99,10 @@ def train(
             source.verify(splits.training_splits("merged"))
             raise
         except stages.DivergedError as error:
-            kept = f", and start from the last good weights with --init {out}"
-            raise SeldError(f"{error}{kept * saved.is_file()}") from None
+            if not saved.is_file():
+                raise
+            remedy = f"and start from the last good weights with --init {out}"
+            raise SeldError(f"{error}, {remedy}") from None
         finally:
             if cluster.chief and not output.finished and not saved.is_file():
                 paths.remove_tree(output.folder / _TENSORBOARD)
