@@ -10,9 +10,8 @@ import soundfile
 import soxr
 
 import seld_tf
-from seld_tf.evaluation.results import Judge, pooled
+from seld_tf.evaluation.results import compare, judge_for, pooled
 from seld_tf.evaluation.selection import select
-from seld_tf.metrics import choose_metric
 
 CHANGES = {
     "unchanged": lambda x, rate: (x, rate),
@@ -28,14 +27,14 @@ CHANGES = {
 def main(path: str, data: str) -> None:
     model = seld_tf.load(path)
     dataset = select(model.card, data, None)
-    judge = Judge(dataset.classes, choose_metric(dataset.edition))
+    judge = judge_for(dataset)
     results = {name: [] for name in CHANGES}
     for recording in dataset.recordings:
         samples, rate = soundfile.read(recording.audio["foa"], dtype="float32")
         truth = dataset.events(recording), len(samples) / rate, dataset.frames(recording)
         for name, change in CHANGES.items():
             events = model.predict(*change(samples, rate))
-            results[name].append(judge.compare(recording.name, events, *truth))
+            results[name].append(compare(judge, recording.name, events, *truth))
     for name, own in results.items():
         print(f"{name:12} SELD {pooled(own)['seld']:.4f}")
 

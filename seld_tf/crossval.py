@@ -144,4 +144,4 @@ class _Study:
         results = Replay(run.members, source).results(shards)
         job: Json = {"model": run.card.fingerprint, "records": source.fingerprints([test])}
         folder = path.with_name("results")
-        return write_results(results, source.classes, source.metric, folder, job)
+        return write_results(results, source.judge, folder, job)

@@ -5,19 +5,30 @@ from pathlib import Path
 
 from seld_tf import storage
 from seld_tf.errors import SeldError
+from seld_tf.geometry import Array
 from seld_tf.inference import Model
+from seld_tf.inference.model import find_array
 from seld_tf.inference.tflite import open_tflite
 from seld_tf.storage import Json
 from seld_tf.storage.paths import PathLike, local, place
 
 
-def load(model: PathLike, overrides: Sequence[str] = ()) -> Model:
+def load(
+    model: PathLike, overrides: Sequence[str] = (), array: PathLike | Array | None = None
+) -> Model:
     """Opens a run folder, a `.tflite` file or a SavedModel. A folder of SavedModel versions, or the
     export folder above it, gives the newest version.
 
     Args:
         overrides: For a run, changes to its decoding, such as `decode.threshold=0.4`.
+        array: The device, by its name or its file, if its audio is stored otherwise than the
+            model's: `a_format` for a model of FOA, say.
     """
+    device = find_array(array)
+    return _open(model, overrides).for_array(device)
+
+
+def _open(model: PathLike, overrides: Sequence[str]) -> Model:
     path = place(model)
     if not path.exists():
         raise SeldError(f"{path}: expected a run, a SavedModel or a .tflite file; found nothing")

@@ -35,6 +35,7 @@ class Pipeline:
     """
 
     def __init__(self, source: Records, config: Config, splits: Collection[int]) -> None:
+        config = config.model_copy(update={"features": source.features})
         self._config, self._classes = config, len(source.classes)
         self.standardize = Standardize(config.features)
         self.standardize.set_statistics(source.moments(splits))
@@ -45,9 +46,7 @@ class Pipeline:
         counts = -(-np.maximum(frames - self._size, 0) // self._hop) + 1
         self._windows = int(counts.sum())
         self.steps_per_epoch = self._windows / config.train.batch_size
-        self._noise = None
-        if config.augment.noise or config.augment.noise_alone:
-            self._noise = tf.constant(augment.backgrounds(source.features))
+        self._augment = augment.augmenter(config, self.standardize)
         self._array, self.batch_size = source.features.array, config.train.batch_size
         self._remote = isinstance(source.folder, Remote)
         self._files = tf.constant([str(source.folder / shard.file) for shard in shards])
@@ -94,14 +93,11 @@ class Pipeline:
             drawn = tf.numpy_function(draw, [step], [tf.float32] * len(like), stateful=False)
             draws = {k: tf.ensure_shape(v, like[k].shape) for k, v in zip(like, drawn, strict=True)}
             doa = window.pop("doa")
-            if self._array and self._array.ambiguity:
-                doa = _mirrored(doa, self._array)
             targets = {"logits": doa[..., 0], "doa": doa[:, :, None]}
-            settings = config.augment, config.window_frames, draws
-            if "soundfield" in window:
-                batch = augment.augment((window["soundfield"], targets), *settings, self._noise)
-            else:
-                batch = augment.augment_parts(window, targets, self.standardize, *settings)
+            features, targets = self._augment(window, targets, draws)
+            if self._array and self._array.ambiguity:
+                targets = {**targets, "doa": _mirrored(targets["doa"], self._array)}
+            batch = features, targets
             return augment.mixup(batch, mixup, draws) if mixup else batch
 
         workers = min(max(2, cores()), _MOST_WORKERS)
@@ -167,4 +163,4 @@ def _mirrored(doa: Any, array: Array) -> Any:
     """Targets with only as much of each direction as the array can tell."""
     vectors = array.mirror(cartesian(doa[..., 1], doa[..., 2], ops), ops)
     angles = ops.stack(to_angles(vectors, ops), axis=-1) * (math.pi / 180)
-    return ops.concatenate([doa[..., :1], doa[..., :1] * angles], axis=-1)
+    return ops.concatenate([doa[..., :1], ops.sign(doa[..., :1]) * angles], axis=-1)

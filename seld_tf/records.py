@@ -24,7 +24,7 @@ from seld_tf.datasets import folds
 from seld_tf.datasets.editions import BY_YEAR
 from seld_tf.errors import SeldError
 from seld_tf.events import Event
-from seld_tf.metrics import choose_metric
+from seld_tf.metrics import Judge, choose_metric
 from seld_tf.storage import paths
 from seld_tf.storage.paths import PathLike, Place
 
@@ -41,9 +41,8 @@ def chunk_frames(features: Features) -> int:
 
 def storage_type(features: Features, part: str) -> str:
     """Quantities that are linear in power would underflow in float16."""
-    linear = part == "soundfield" or (
-        part in ("active", "reactive") and not features.unit_intensity
-    )
+    intensity = part in ("active", "reactive") and not features.unit_intensity
+    linear = features.family == "field" or intensity
     return "float32" if linear else "float16"
 
 
@@ -156,7 +155,7 @@ class Records:
     def _open(self, manifest: storage.Json, features: Features) -> None:
         folder = self.folder
         stored = parse_features(manifest["job"]["features"], folder)
-        if stored.parts == features.parts:
+        if stored.array and stored.array.format in features.formats:
             features = features.for_array(stored.array, folder)
         self.features = features
         if not stored.includes(features):
@@ -172,6 +171,7 @@ class Records:
         self.folds = folds.from_json(manifest["folds"]) if "folds" in manifest else folds.FOUR_FOLDS
         official = manifest.get("official", True)  # version 1 knows only the 2019 metric
         self.metric = choose_metric(BY_YEAR[manifest.get("metric", 2019)] if official else None)
+        self.judge = Judge(self.classes, self.metric, features.array)
         self._fingerprints = manifest["fingerprints"]
         self._shards = [Shard.from_json(entry) for entry in manifest["shards"]]
 

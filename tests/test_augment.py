@@ -37,7 +37,7 @@ def heard(formats, sources):
 )
 def test_rotating_features_equals_extracting_them_from_rotated_audio(name, overrides, count):
     features = load_config(name, overrides).features
-    group, sources = rotation.symmetries(features.formats), [(25, 15), (-110, -30), (170, 50)]
+    group, sources = rotation.symmetries(features.layout.arrays), [(25, 15), (-110, -30), (170, 50)]
     assert len(group) == count
     images = [[(s.mirror * a + 90 * s.turns, s.flip * e) for a, e in sources] for s in group]
     expected = FrontEnd(features)(np.stack([heard(features.formats, own) for own in images]))
@@ -131,5 +131,5 @@ def test_the_papers_features_keep_their_labels_through_every_change():
 
 def test_a_change_that_does_not_suit_the_features_is_refused():
     for name, key in (("compact_foa", "rotate=true"), ("two_stage", "scene_mix=0.5")):
-        with pytest.raises(SeldError, match="compact models"):
+        with pytest.raises(SeldError, match=r"needs .* features"):
             load_config(name, [f"augment.{key}"])

@@ -72,8 +72,8 @@ def test_every_fault_of_single_files_is_named_in_one_go(copy, cli):
         "stray": "expected a recording",
         "split1_ov1_2": "found 24000 Hz",
         "split2_ov2_1": "expected 4 channels, found 2",
-        "split2_ov1_2": "channel 3 is dead",
-        "split3_ov2_1": "channel 1 is clipped",
+        "split2_ov1_2": "Z is dead",
+        "split3_ov2_1": "channel 1 (W) is clipped",
         "split4_ov2_1": "beyond",
         NAME: "from the back",
     }

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import soundfile
 from helpers import TINY, tiny_config
 
 import seld_tf
+from seld_tf.config import load_array
 from seld_tf.datasets import challenge, editions, open_dataset
 from seld_tf.evaluation.selection import select
 from seld_tf.events import read_events
@@ -197,3 +199,119 @@ def test_only_the_order_of_tau_makes_its_classes_that_dataset(data, tmp_path):
     for classes, year in ((editions.TAU_CLASSES, 2019), (sorted(editions.TAU_CLASSES), 2022)):
         (tmp_path / "classes.txt").write_text("\n".join(classes))
         assert open_dataset(tmp_path, ["foa"]).year == year
+
+
+def test_frame_labels_with_classes_of_your_own(data, trained, tmp_path, cli, refused):
+    classes = open_dataset(data, ["foa"]).classes
+    (tmp_path / "data/metadata_dev").mkdir(parents=True)
+    (tmp_path / "data/foa_dev").symlink_to(data / "foa_dev")
+    for path in (data / "metadata_dev").iterdir():
+        text = challenge.format_rows(challenge.to_rows(read_events(path), classes, 2022), 2022)
+        (tmp_path / "data/metadata_dev" / path.name).write_text(text)
+    evaluate = ["evaluate", "--model", trained, "--json", "--data"]
+    assert "classes.txt" in refused(*evaluate, tmp_path / "data", "--out", tmp_path / "no")
+    shutil.copyfile(data / "classes.txt", tmp_path / "data/classes.txt")
+    as_frames = json.loads(cli(*evaluate, tmp_path / "data", "--out", tmp_path / "a")[1])
+    as_events = json.loads(cli(*evaluate, data, "--out", tmp_path / "b")[1])
+    assert as_frames["f"] == pytest.approx(as_events["f"], abs=0.03) and as_frames["f"] > 0.3
+    assert cli("build", "--data", tmp_path / "data", "--out", tmp_path / "records")[0] == 0
+
+
+def test_spatialscapers_scenes_train_beside_starss(data, tmp_path):
+    root = later_dataset(data, tmp_path, 2022)
+    for path in list(root.rglob("fold3*")):
+        shutil.copyfile(path, path.parents[1] / f"fold5_room1_mix001{path.suffix}")
+    dataset = open_dataset(root, ["foa"])
+    assert dataset.edition == editions.STARSS and dataset.folds[1].train == (3, 5)
+
+
+@pytest.mark.parametrize(
+    "header", ["class,onset,offset", "sound_event_recording,start_time,end_time"]
+)
+def test_classes_that_tau_also_has_are_not_scored_in_its_order(header, tmp_path, cli, refused):
+    for folder in ("labels", "outputs"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "labels/a.csv").write_text(f"{header},azi,ele\ncough,0,0.1,0,0\nphone,1,1.1,90,0")
+    (tmp_path / "outputs/a.csv").write_text("0,0,0,0,0\n10,1,0,90,0\n")
+    command = [
+        "score",
+        "--labels",
+        tmp_path / "labels",
+        "--outputs",
+        tmp_path / "outputs",
+        "--json",
+    ]
+    for flags in ([], ["--metric=2022"]):
+        assert "classes.txt" in refused(*command, *flags)
+    (tmp_path / "outputs/classes.txt").write_text("cough\nphone\n")
+    assert json.loads(cli(*command)[1])["f"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("flags", [[], ["--metric=2019"], ["--metric=2020", "--average=macro"]])
+def test_score_repeats_evaluate_on_a_plain_folder_without_being_told(flags, trained, tmp_path, cli):
+    own = simulate(tmp_path / "new", 1, 8, seed=1)
+    for path in [*own.glob("*_dev/*")]:
+        path.rename(tmp_path / path.name.replace("split", "take"))
+    shutil.rmtree(own)
+    out = tmp_path / ".scores"
+    evaluated = cli(
+        "evaluate", "--model", trained, "--data", tmp_path, "--out", out, "--json", *flags
+    )
+    scored = cli("score", "--labels", tmp_path, "--outputs", out / "outputs", "--json")
+    assert json.loads(scored[1])["seld"] == json.loads(evaluated[1])["seld"]
+    cli(
+        "predict",
+        "--model",
+        trained,
+        "--format=dcase",
+        "--out",
+        tmp_path / ".predicted",
+        *flags[:1],
+        tmp_path,
+    )
+    scored = cli(
+        "score", "--labels", tmp_path, "--outputs", tmp_path / ".predicted", "--json", *flags
+    )
+    assert json.loads(scored[1])["seld"] == json.loads(evaluated[1])["seld"]
+
+
+def test_a_flat_arrays_own_files_need_neither_an_elevation_nor_a_rate(tmp_path, cli, refused):
+    device = load_array("respeaker_usb")
+    made, own = simulate(tmp_path / "made", 1, 6, ["mic"], array=device), tmp_path / "own"
+    own.mkdir()
+    for sound in (made / "mic_dev").iterdir():
+        samples, rate = soundfile.read(sound)
+        soundfile.write(own / sound.name, np.pad(samples, [(0, 0), (1, 1)]), rate)
+        rows = (made / f"metadata_dev/{sound.stem}.csv").read_text().splitlines()
+        (own / f"{sound.stem}.csv").write_text("\n".join(row.rsplit(",", 3)[0] for row in rows))
+    (tmp_path / "a.yaml").write_text(json.dumps(replace(device, rate=None).to_json()))
+    config, array = "--config=compact_mic", f"--array={tmp_path / 'a.yaml'}"
+    assert cli("check", "--data", own, array)[0] == 0
+    assert cli("build", config, array, "--data", own, "--out", tmp_path / "rec")[0] == 0
+    assert (
+        cli("train", config, "--records", tmp_path / "rec", "--out", tmp_path / "run", *SETS)[0]
+        == 0
+    )
+    card = seld_tf.load(tmp_path / "run").card
+    assert (card.sample_rate, card.ambiguous, card.array.channels) == (
+        16000,
+        "elevation",
+        (2, 3, 4, 5),
+    )
+    assert np.abs(seld_tf.load(tmp_path / "run").frames(own / sound.name)["elevation"]).max() < 1e-3
+    assert (
+        cli("evaluate", "--model", tmp_path / "run", "--data", own, "--out", tmp_path / "s")[0] == 0
+    )
+    assert "flat array" in refused("build", config, "--data", own, "--out", tmp_path / "no")
+
+
+def test_one_bad_cell_is_one_fault(data, tmp_path, cli):
+    root = lay_out(data, tmp_path, "ab")
+    (root / "a.csv").write_text("class,onset,offset,azimuth,elevation\nowl,1,2,0,0\nowl,x,2,0,0")
+    assert cli("check", "--data", root)[1].count("Fault:") == 1
+
+
+def test_times_of_day_are_refused(data, tmp_path, refused):
+    root = lay_out(data, tmp_path / "own", "ab")
+    (root / "a.csv").write_text("class,onset,offset,azimuth,elevation\nowl,14:00:01,14:00:02,0,0")
+    assert "from the start" in refused("build", "--data", root, "--out", tmp_path / "records")

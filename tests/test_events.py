@@ -89,3 +89,33 @@ def test_a_row_of_sums_is_no_event_but_a_class_may_be_called_total(tmp_path):
     rows = "class,onset,offset,azimuth,elevation\ndog,1,2,10,0\ntotal,3,4,20,0\nTotal,4,6,30,0\n"
     (tmp_path / "a.csv").write_text(rows)
     assert [event.offset for event in read_events(tmp_path / "a.csv")] == [2, 4]
+
+
+def test_a_move_has_a_steady_speed(read):
+    (event,) = read("class,onset,offset,azimuth,elevation,end_azimuth\ncough,0,4,-75,0,75")
+    assert event.directions(np.array([0, 1, 3, 9]))[:, 0] == pytest.approx([-75, -37.5, 37.5, 75])
+
+
+@pytest.mark.parametrize("times", ["00:01:02.5,1:00:00", "1:02.5,60:00", '"01:02,5",3600'])
+def test_times_on_a_clock(times, read):
+    (event,) = read(f"class,onset,offset,azimuth,elevation\ncough,{times},0,0")
+    assert (event.onset, event.offset) == (62.5, 3600)
+
+
+def test_names_that_look_alike_are_one_class(read):
+    names = ["T\u00fcr", "Tu\u0308r", "dog bark", "dog\u00a0 bark", "dog bark\u200b"]
+    text = "class,onset,offset,azimuth,elevation\n" + "".join(f"{n},1,2,0,0\n" for n in names)
+    assert {event.label for event in read(text, None)} == {"Tür", "dog bark"}
+    assert {e.label for e in read(text, ["TU\u0308R", "Dog Bark"])} == {"TU\u0308R", "Dog Bark"}
+
+
+def test_only_some_labels_may_leave_out_the_elevation(read, tmp_path):
+    text = "class,onset,offset,azimuth\ncough,0.5,1.5,-20\n"
+    with pytest.raises(SeldError, match="flat array"):
+        read(text)
+    (tmp_path / "a.csv").write_text(text)
+    (event,) = read_events(tmp_path / "a.csv", needs_elevation=False)
+    assert (event.azimuth, event.elevation, event.ambiguous) == (-20, 0, "elevation")
+    (tmp_path / "a.csv").write_text(text.replace("azimuth", "azimuth,elevation (rad)"))
+    with pytest.raises(SeldError, match="in degrees"):
+        read_events(tmp_path / "a.csv", needs_elevation=False)

@@ -14,8 +14,9 @@ from seld_tf.features import (
     SoundField,
     Standardize,
 )
-from seld_tf.geometry import MIC_PAIRS, to_vectors
+from seld_tf.geometry import to_vectors
 
+MIC_PAIRS = [(0, 1), (0, 2), (0, 3), (1, 2), (1, 3), (2, 3)]
 TWO_STAGE = load_config("two_stage").features
 NOISE = np.random.default_rng(0).normal(0, 1e-3, (9700, 4)).astype(np.float32)
 AXES = [(0, 0), (180, 0), (90, 0), (-90, 0), (0, 90), (0, -90)]

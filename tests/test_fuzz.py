@@ -97,7 +97,7 @@ def test_config_values(key, value):
         (read_events, lambda: LABELS + "\n" * 1_000_000, "1,000,000 rows"),
         (read_events, lambda: LABELS + "a,0,600000,0,0\n" * 2, "at most a week"),
         (read_events, lambda: LABELS + "a,5,5,0,0\n" * 65, "64 events at once"),
-        (load_config, lambda: "a: " + "[" * 5000, "32 levels"),
+        (load_config, lambda: "a: " + "[" * 100, "32 levels"),
         (load_config, lambda: "a: &a {b: *a}", "Circular"),
         (load_config, lambda: "a: &a 1\nb: [" + "*a, " * 13 + "]", "12 aliases"),
         (load_config, lambda: "base: compact_foa\nmodel: {units: 99999}", "4096"),

@@ -126,3 +126,24 @@ def test_a_short_event_has_a_frame_and_two_of_a_class_have_two_sources():
     events = [Event("a", 0.26, 0.3, 10, 0), Event("a", 0.2, 0.4, 179.8, 60.4)]
     text = challenge.format_rows(challenge.predicted_rows(events, "a", 2022), 2022)
     assert text == "2,0,0,-180,60\n2,0,1,10,0\n3,0,0,-180,60\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "angles"),
+    [
+        ("3,1,0,0,0,1.5", (0, 0)),
+        ("3,1,0,1,-2,2", (1, -2)),
+        ("3,1,0,0.5,0,0.5", (0, 45)),
+        ("frame,class,source,x,y,z\n3,1,0,0,0,1", (0, 90)),
+        ("frame,class,source,azimuth,elevation,distance\n3,1,0,0,0,1", (0, 0)),
+        ("3,1,0,0,0,1", None),
+        ("3,1,0,0.5,0,1.5", None),
+    ],
+)
+def test_six_small_columns_are_a_distance_or_a_vector(text, angles, tmp_path):
+    (tmp_path / "a.csv").write_text(text)
+    if angles:
+        assert frame_files.read_rows(tmp_path / "a.csv", 2, 2022)[0, 2:4] == pytest.approx(angles)
+    else:
+        with pytest.raises(SeldError, match="fit both"):
+            frame_files.read_rows(tmp_path / "a.csv", 2, 2022)

@@ -152,7 +152,7 @@ def test_compact_turns_with_the_field_and_ignores_level_and_scaling(compact):
 
 def test_an_ensemble_averages_directions_as_vectors():
     outputs = [
-        {"logits": np.float32([logit]), "doa": np.radians(np.float32([[azimuth, 0]]))}
+        {"heard": 1.0, "logits": np.float32([logit]), "doa": np.radians(np.float32([[azimuth, 0]]))}
         for logit, azimuth in ((0, 170), (30, -160))
     ]
     both, first = readout(outputs, [True, True]), readout(outputs, [True, False])

@@ -15,8 +15,9 @@ from helpers import angle, assert_same_events, assert_same_frames, snapshot, tin
 
 import seld_tf
 from seld_tf.events import read_events
+from seld_tf.exporters import agreement
 from seld_tf.exporters import export as exporting
-from seld_tf.geometry.arrays import response_of
+from seld_tf.geometry import FOA
 from seld_tf.inference import Stream
 from seld_tf.inference.model import join_frames
 from seld_tf.training import runs
@@ -74,7 +75,7 @@ def test_exporting_again_adds_a_version_and_quantises_only_the_network(
 def test_an_export_that_disagrees_with_keras_leaves_nothing(
     trained, tmp_path, refused, monkeypatch
 ):
-    monkeypatch.setattr(exporting, "_FLOAT_LIMITS", (-1, -1))
+    monkeypatch.setattr(agreement, "FLOAT_LIMITS", (-1, -1))
     assert "nothing was exported" in refused(
         "export", "--model", trained, "--out", tmp_path / "out"
     )
@@ -176,9 +177,7 @@ def test_directions_follow_a_moving_source(lite):
     path = np.array([[1, -90, 0], [2, -50, 10], [3, -10, 20], [4, 30, 30]])
     event = seld_tf.Event("hiss", 1, 4, 0, 0, trajectory=path)
     source = PlacedSound(event, sounds.generate("hiss", 3, 48000, np.random.default_rng(0)))
-    foa = render(
-        Scene(Room((8, 7, 4), (4, 3, 2), 0.3), [source], 5, 0.03), response_of("foa"), 48000
-    )
+    foa = render(Scene(Room((8, 7, 4), (4, 3, 2), 0.3), [source], 5, 0.03), FOA, 48000)
     moves = [u for u in Stream(lite, 48000).push(foa) if u.kind == "direction" and 1.2 < u.time < 4]
     errors = [
         angle((u.azimuth, u.elevation), event.directions(np.array([u.time]))[0]) for u in moves
@@ -199,7 +198,7 @@ def test_a_live_pipe_reports_before_it_closes_and_never_imports_tensorflow(lite,
         assert (process.stderr.read(), process.wait()) == (b"", 0)
     stream = Stream(lite, 48000)
     expected = [dataclasses.asdict(u) for u in stream.push(long[:288_000]) + stream.close()]
-    assert [json.loads(line) | {"ambiguous": ""} for line in lines] == [
+    assert [json.loads(line) | {"ambiguous": "", "message": ""} for line in lines] == [
         pytest.approx(u, abs=1e-3) for u in expected
     ]
 

@@ -7,7 +7,8 @@ from scipy.signal import coherence
 
 from seld_tf import Event
 from seld_tf.geometry import TETRAHEDRON, to_angles
-from seld_tf.geometry.arrays import Array, diffuse, response_of
+from seld_tf.geometry.arrays import FOA, Array
+from seld_tf.geometry.diffuse import diffuse
 from tfrecords_builder.simulation.rooms import Room, direct
 from tfrecords_builder.simulation.scenes import PlacedSound, Scene, render
 
@@ -27,7 +28,7 @@ def direction(foa):
 def test_a_source_is_heard_when_and_where_its_label_says(angles):
     foa = render(
         Scene(ROOM, [PlacedSound(Event("a", 0.5, 2.5, *angles), NOISE)], 3),
-        response_of("foa"),
+        FOA,
         RATE,
     )
     assert np.argmax(np.abs(foa[:, 0]) > 0.1) / RATE == pytest.approx(0.5, abs=0.003)
@@ -35,19 +36,19 @@ def test_a_source_is_heard_when_and_where_its_label_says(angles):
 
 
 def test_the_nearest_capsule_hears_it_first():
-    response = direct(OPEN.response, np.array([[0, 1.0, 0]]), 192000)[0]
+    response = direct(OPEN, np.array([[0, 1.0, 0]]), 192000)[0]
     arrival = response.argmax(axis=0) / 192000
     across = 2 * 0.042 * np.sin(np.radians(45)) * np.cos(np.radians(35)) / 343
     np.testing.assert_allclose(arrival - arrival[0], [0, across, 0, across], atol=6e-6)
 
 
 def test_the_room_decays_as_stated_and_is_as_live_as_theory_says():
-    energy = ROOM.late(response_of("foa"), RATE)[:, 0] ** 2
+    energy = ROOM.late(FOA, RATE)[:, 0] ** 2
     decay = 10 * np.log10(np.cumsum(energy[::-1])[::-1] / energy.sum())
     assert 3 * (np.argmax(decay < -30) - np.argmax(decay < -10)) / RATE == pytest.approx(
         0.5, rel=0.1
     )
-    early = ROOM.reflections(response_of("foa"), np.array([1.0, 0, 0]), RATE)[:, 0]
+    early = ROOM.reflections(FOA, np.array([1.0, 0, 0]), RATE)[:, 0]
     critical_distance = 0.057 * np.sqrt(8 * 6 * 4 / 0.5)
     reflected = energy.sum() + np.sum(early**2)
     assert abs(10 * np.log10(reflected * critical_distance**2)) < 2
@@ -57,9 +58,9 @@ def test_ambience_is_diffuse():
     def white(count):
         return np.random.default_rng(0).normal(size=(count, 10 * RATE))
 
-    foa = diffuse(response_of("foa"), RATE, white)
+    foa = diffuse(FOA, RATE, white)
     np.testing.assert_allclose(np.cov(foa.T), np.diag([1, 1 / 3, 1 / 3, 1 / 3]), atol=0.03)
-    mic = diffuse(OPEN.response, RATE, white)
+    mic = diffuse(OPEN, RATE, white)
     hz, measured = coherence(mic[:, 0], mic[:, 1], RATE)
     np.testing.assert_allclose(measured[1:40], np.sinc(2 * hz[1:40] * 0.0686 / 343) ** 2, atol=0.08)
 
@@ -67,7 +68,7 @@ def test_ambience_is_diffuse():
 def test_a_moving_source_passes_along_its_trajectory_at_a_steady_level():
     path = np.array([[0, -60, 0], [1, 0, 10], [2, 60, 20]])
     event = Event("a", 0, 2, 0, 10, trajectory=path)
-    foa = render(Scene(DRY, [PlacedSound(event, NOISE)], 2.1), response_of("foa"), RATE)
+    foa = render(Scene(DRY, [PlacedSound(event, NOISE)], 2.1), FOA, RATE)
     for time in (0.25, 1.0, 1.75):
         piece = foa[round((time - 0.05) * RATE) : round((time + 0.05) * RATE)]
         assert angle(direction(piece), event.directions(np.array([time]))[0]) < 2

@@ -21,8 +21,10 @@ import soxr
 from helpers import amb_bytes, assert_same_events
 
 import seld_tf
+from seld_tf.audio import Layout
 from seld_tf.events import format_events
 from seld_tf.exporters.wav import decode_wav
+from seld_tf.geometry import FOA
 
 SERVING = Path(__file__).parents[1] / "export/serving"
 client = SimpleNamespace(**runpy.run_path(str(SERVING / "client.py")))
@@ -122,7 +124,9 @@ def test_a_chunk_after_empty_audio_is_not_audio():
     file, tags = io.BytesIO(), b"LIST" + (40).to_bytes(4, "little") + bytes(40)
     soundfile.write(file, np.zeros((0, 4)), 24000, "PCM_16", format="WAV")
     body = file.getvalue()[8:] + tags
-    assert decode_wav(b"RIFF" + len(body).to_bytes(4, "little") + body, 4)[0].shape == (0, 4)
+    assert decode_wav(b"RIFF" + len(body).to_bytes(4, "little") + body, Layout((FOA,), 24000))[
+        0
+    ].shape == (0, 4)
 
 
 QUIET = np.zeros((960, 4))

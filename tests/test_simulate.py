@@ -101,13 +101,13 @@ def test_the_tutorial(tmp_path, monkeypatch, cli, refused, scene):
     assert "another" in refused(
         "evaluate", "--model", model, "--data", scene.parents[1], "--out=no"
     )
-    assert "TAU's array" in refused("build", "--config=two_stage", "--data=data", "--out=no")
+    assert "compact_mic" in refused("build", "--data=data", "--out=no")
     assert "FuMa" in refused("predict", "--model", model, "--fuma", scene)
 
 
-@pytest.mark.parametrize("count", [2, 7])
+@pytest.mark.parametrize("count", [2, 7, 32])
 def test_any_number_of_microphones_builds(count, tmp_path, cli):
-    positions = np.random.default_rng(count).normal(size=(count, 3))
+    positions = np.random.default_rng(count + 1).normal(size=(count, 3))
     positions *= 0.05 / np.linalg.norm(positions, axis=1, keepdims=True)
     (tmp_path / "a.yaml").write_text(f"Microphones: {positions.tolist()}\nsphere: {count > 2}")
     data, small = tmp_path / "data", ["--scenes=1", "--seconds=4"]

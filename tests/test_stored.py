@@ -78,3 +78,19 @@ def test_what_is_written_today_is_the_newest_stored_version(
     for name, folder in pairs.items():
         old, new = (json.loads((f / "manifest.json").read_text()) for f in (stored / name, folder))
         assert shape(new) == shape(old)
+
+
+def test_an_export_without_a_checksum_is_verified_as_far_as_can_be(tmp_path):
+    whole = (unpack(2, tmp_path) / "export/model.tflite").read_bytes()
+    expected = seld_tf.load(tmp_path / "export/model.tflite").frames(probe(24000), 24000, False)
+    outcomes = []
+    for start in range(0, len(whole) - 4096, len(whole) // 40):
+        (tmp_path / "a.tflite").write_bytes(whole[:start] + bytes(4096) + whole[start + 4096 :])
+        try:
+            found = seld_tf.load(tmp_path / "a.tflite").frames(probe(24000), 24000, False)
+        except seld_tf.SeldError:
+            outcomes.append("refused")
+        else:
+            same = np.allclose(found["activity"], expected["activity"], atol=1e-3)
+            outcomes.append("harmless" if same else "missed")
+    assert outcomes.count("refused") > 20 and outcomes.count("missed") <= 6, outcomes

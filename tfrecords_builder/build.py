@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -11,8 +11,11 @@ from seld_tf import audio, records, storage
 from seld_tf.config import Config, Features
 from seld_tf.console import note
 from seld_tf.datasets import Dataset, Recording, folds
+from seld_tf.datasets.dataset import check_times
 from seld_tf.errors import SeldError
 from seld_tf.events import Event
+from seld_tf.geometry import Array, Format
+from seld_tf.geometry.arrays import LOWEST_RATE
 from seld_tf.parallel import in_parallel
 from seld_tf.storage import Json, paths
 from seld_tf.storage.outputs import Output, claim
@@ -27,7 +30,7 @@ class _Checked:
 
     recording: Recording
     events: list[Event]
-    seconds: dict[str, float]
+    seconds: dict[Format, float]
     digest: str
 
 
@@ -49,11 +52,13 @@ def build(
         part: An index and a count, to write only that share of the recordings. A later call without
             it joins the shares.
     """
-    features = config.features.for_array(dataset.array, dataset.name)
+    if config.features.array and not dataset.array:
+        dataset = replace(dataset, array=config.features.array)
+    features = config.features.for_array(_with_rate(dataset, config.features), dataset.name)
     if not dataset.classes:
         raise SeldError(f"{dataset.name}: expected CSV files that label some events, found none")
     recordings = dataset.recordings[part[0] :: part[1]] if part else dataset.recordings
-    checked = [_read(dataset, features, recording) for recording in recordings]
+    checked = [_read(dataset, recording) for recording in recordings]
     job = {"features": features.model_dump(mode="json"), "classes": dataset.classes}
     share = "{}of{}.".format(*part) if part else ""
     with records.storage_errors(out), claim(out, records.KIND, job, share) as output:
@@ -105,26 +110,40 @@ def _receipt(output: Output, file: str) -> Place:
     return output.scratch / f"{storage.digest(file)}.npz"
 
 
-def _read(dataset: Dataset, features: Features, recording: Recording) -> _Checked:
+def _with_rate(dataset: Dataset, features: Features) -> Array | None:
+    """The dataset's array. If it states no rate and the files are slow, it gets theirs."""
+    array = dataset.array
+    if not array or array.rate or array.ambisonics:
+        return array
+    rates = (dataset.header(recording, array.format).rate for recording in dataset.recordings)
+    fastest = 0
+    for rate in rates:
+        if (fastest := max(fastest, rate)) >= features.sample_rate:
+            return array
+    return replace(array, rate=max(fastest, LOWEST_RATE))
+
+
+def _read(dataset: Dataset, recording: Recording) -> _Checked:
     events = dataset.events(recording) or []
-    seconds = dataset.seconds(recording, features.layout.file_channels)
+    seconds = dataset.seconds(recording)
     if not all(seconds.values()):
         raise SeldError(f"{recording.path}: expected audio, found no samples")
+    check_times(recording, events, min(seconds.values()))
     return _Checked(recording, events, seconds, storage.digest(recording.digests()))
 
 
-def _stretches(format_: str, direction: Direction, item: _Checked) -> list[Stretch]:
+def _stretches(format_: Format, direction: Direction, item: _Checked) -> list[Stretch]:
     path = item.recording.audio[format_]
     return direction.stretches(path, item.seconds[format_], item.events)
 
 
 def _check_directions(checked: Sequence[_Checked], features: Features, check_format: bool) -> None:
     for format_ in features.formats:
-        direction = Direction(format_, features.array)
+        direction = Direction(features.arrays[format_])
         found = in_parallel(partial(_stretches, format_, direction), checked)
         if faults := direction.faults(list(found)):
             # The wrong format spoils directions too, and is then the better explanation.
-            for _ in audio.blocks(checked[0].recording.audio, features.layout, None, check_format):
+            for _ in audio.Blocks(checked[0].recording.audio, features.layout, None, check_format):
                 pass
             raise SeldError(f"{faults[0]} (--nocheck_directions overrules this)")
 

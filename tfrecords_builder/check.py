@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -11,16 +11,17 @@ import numpy as np
 from seld_tf import audio
 from seld_tf.audio.formats import detect_format
 from seld_tf.datasets import Dataset, Recording, layout, open_dataset
-from seld_tf.datasets.listing import walk
+from seld_tf.datasets.description import listed_array
+from seld_tf.datasets.listing import walk_takes
 from seld_tf.errors import SeldError
 from seld_tf.events import Event
-from seld_tf.geometry import CHANNELS, Format
+from seld_tf.geometry import TAU_ARRAY, Array, Format, arrays_of
 from seld_tf.parallel import in_parallel
 from seld_tf.storage.paths import PathLike
 from tfrecords_builder.directions import Direction, Stretch
 
-_DEAD_DB = 50  # below the strongest channel
 _CLIPPED_SHARE = 1e-4
+_QUIETEST_CLIPPING = 0.01  # of the loudest channel's peak; below it, equal samples are rounding
 _SLACK_SECONDS = 0.15  # labels from 2020 on end with a whole frame
 
 
@@ -49,11 +50,13 @@ class Report:
     notes: list[str]
 
 
-def check(root: PathLike, formats: Sequence[Format] = ()) -> Report:
+def check(root: PathLike, formats: Sequence[Format] = (), array: Array | None = None) -> Report:
     """Reads every file whole. By default it takes the formats that it finds."""
     faults: list[str] = []
-    formats = formats or layout.named_formats(root) or (_plain_format(Path(root)),)
-    dataset = open_dataset(root, formats, report=faults.append)
+    array = array or listed_array(Path(root))
+    formats = formats or layout.named_formats(root)
+    formats = formats or (array.format if array else _plain_format(Path(root)),)
+    dataset = open_dataset(root, formats, report=faults.append, array=array)
     for path in layout.unpaired_labels(root, dataset):
         faults.append(f"{path}: expected a recording of the same name, found none")
     splits = Counter(recording.split for recording in dataset.recordings)
@@ -64,8 +67,9 @@ def check(root: PathLike, formats: Sequence[Format] = ()) -> Report:
         "Metric": str(dataset.year),
     }
     for format_ in formats:
-        direction = Direction(format_, dataset.array)
-        inspect = partial(_inspect, dataset, format_, direction)
+        own_array = arrays_of((format_,), dataset.array)[format_]
+        direction = Direction(own_array)
+        inspect = partial(_inspect, dataset, own_array, direction)
         found = list(in_parallel(inspect, dataset.recordings, f"check {format_}"))
         faults += [fault for own in found for fault in own.faults]
         faults += _mixed_rates(dataset.recordings, format_, found)
@@ -87,38 +91,35 @@ def check(root: PathLike, formats: Sequence[Format] = ()) -> Report:
 
 def _plain_format(root: Path) -> Format:
     """What the first files plainly are; FOA if they do not show."""
-    if (root / layout.ARRAY_FILE).is_file():
-        return "mic"
     votes: Counter[Format] = Counter({"foa": 0})
-    for path in walk(root, audio.SUFFIXES)[:5]:
+    for path in walk_takes(root)[:5]:
         try:
             samples = audio.read_excerpt(path, 0, 10, 24000)
         except SeldError:
             continue  # it is reported with the rest
-        if samples.shape[1] == CHANNELS and (found := detect_format(samples, 24000)):
-            votes[found] += 1
+        if samples.shape[1] == TAU_ARRAY.count:
+            votes["mic" if detect_format(samples, 24000) == "mic" else "foa"] += 1
     return votes.most_common(1)[0][0]
 
 
 def _inspect(
-    dataset: Dataset, format_: Format, direction: Direction, recording: Recording
+    dataset: Dataset, array: Array, direction: Direction, recording: Recording
 ) -> _Findings:
-    found, path = _Findings(), recording.audio[format_]
-    wanted = audio.Layout.of((format_,), 0, dataset.array)
+    found, path = _Findings(), recording.audio[array.format]
     try:
         found.events = dataset.events(recording) or []
     except SeldError as error:
         found.faults.append(str(error))
     try:
-        found.header = header = dataset.header(path, wanted.channels)
-        found.faults += _channel_faults(path, replace(wanted, rate=header.rate))
+        found.header = header = dataset.header(recording, array.format)
+        found.faults += _channel_faults(path, header, array)
         if not found.faults:
             found.stretches = direction.stretches(path, header.seconds, found.events)
     except SeldError as error:
         found.faults.append(str(error))
         return found
     try:
-        dataset.seconds(recording, wanted.channels)
+        dataset.seconds(recording)
     except SeldError as error:
         found.faults.append(str(error))
     # A copy of TAU 2019 may be cut at 60 s, as its baseline and its metric cut it.
@@ -132,32 +133,46 @@ def _inspect(
     return found
 
 
-def _channel_faults(path: Path, wanted: audio.Layout) -> list[str]:
-    """A sample is clipped if it and the one before it are both at the channel's loudest."""
-    energy, peak, clipped = np.zeros((3, wanted.channels))
-    samples = 0
-    for block in audio.blocks(path, wanted):
-        size = np.abs(np.ascontiguousarray(block.T))
+def _channel_faults(take: audio.Take, header: audio.Header, array: Array) -> list[str]:
+    """Clipping or, as that can explain the rest, else what a build would refuse. A sample is
+    clipped if it and the one before it are both at the channel's loudest."""
+    wanted = audio.Layout((array,), header.rate).as_stated(take, header.ambisonics)
+    conditioner = audio.Conditioner(
+        take, wanted, header.rate, header.channels, True, header.ambisonics
+    )
+    device, picks = wanted.arrays[0], wanted.picks(take, header.channels)
+    peak, clipped = np.zeros((2, array.count))
+    refusals: list[str] = []
+
+    def condition(block: np.ndarray | None) -> None:
+        try:
+            if not refusals:
+                conditioner.flush() if block is None else conditioner.push(block)
+        except SeldError as error:
+            refusals.append(str(error))
+
+    for block in audio.file_blocks(take):
+        condition(block)
+        size = np.abs(audio.to_float(block.T[picks]))
         top = size.max(axis=1, initial=0)
         clipped[top > peak] = 0
         peak = np.maximum(peak, top)
-        for channel in np.flatnonzero(top == peak):
+        for channel in np.flatnonzero((top == peak) & (top > 0)):
             at_peak = size[channel] == top[channel]
             clipped[channel] += np.count_nonzero(at_peak[1:] & at_peak[:-1])
-        energy += size.var(axis=1) * len(block) if len(block) else 0
-        samples += len(block)
-    if not energy.any():
-        return [f"{path}: expected sound, found {'silence' if samples else 'no samples'}"]
-    dead = energy < energy.max() * 10 ** (-_DEAD_DB / 10)
-    loud = ~dead & (clipped > max(2, _CLIPPED_SHARE * samples))
+    condition(None)
+    if not peak.any():
+        return [f"{take}: expected sound, found {'silence' if header.samples else 'no samples'}"]
+    if conditioner.watches[0].lacked_z and not array.horizontal:
+        refusals.append(f"{take}: expected sound on every channel, as in the others; Z is dead")
+    loud = (peak > _QUIETEST_CLIPPING * peak.max()) & (
+        clipped > max(2, _CLIPPED_SHARE * header.samples)
+    )
     return [
-        f"{path}: expected live channels, found that channel {n + 1} is dead"
-        for n in np.flatnonzero(dead)
-    ] + [
-        f"{path}: expected headroom, found that channel {n + 1} is clipped in "
-        f"{clipped[n] / samples:.2%} of its samples"
-        for n in np.flatnonzero(loud)
-    ]
+        f"{take}: expected headroom, found that {device.channel_name(n, header.channels)} "
+        f"is clipped in {clipped[n] / header.samples:.2%} of its samples"
+        for n in np.flatnonzero(loud).tolist()
+    ] or refusals[:1]
 
 
 def _mixed_rates(

@@ -3,16 +3,16 @@
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
 
 from seld_tf import audio
+from seld_tf.audio import Take
 from seld_tf.config import load_config
 from seld_tf.events import Event
 from seld_tf.features import FrontEnd
-from seld_tf.geometry import Format, from_fuma, separation, to_vectors
+from seld_tf.geometry import TAU_ARRAY, separation, to_vectors
 from seld_tf.geometry.arrays import Array
 
 _SECONDS = 0.24
@@ -42,7 +42,7 @@ _SLIPS: dict[str, Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarra
 class Stretch:
     """A moment in which one source sounds alone, with its labelled and its measured direction."""
 
-    path: Path
+    path: Take
     start: float
     angles: tuple[float, float]
     measured: np.ndarray
@@ -64,10 +64,10 @@ def _alone(events: Sequence[Event], seconds: float) -> list[tuple[float, Event]]
 class Direction:
     """Measures one format's audio with the compact models' front end. Threads may share it."""
 
-    def __init__(self, format_: Format, array: Array | None) -> None:
-        self._format, self._array = format_, array if format_ == "mic" else None
+    def __init__(self, array: Array) -> None:
+        self._array = array
         settings = [f"features.mel_max_hz={_TOP_HZ}", "features.mel_bands=32"]
-        features = load_config(f"compact_{format_}", settings).features.for_array(self._array, "")
+        features = load_config(f"compact_{array.format}", settings).features.for_array(array, "")
         self._layout, front_end = features.layout, FrontEnd(features)
         spec = tf.TensorSpec((None, round(_SECONDS * self._layout.rate), self._layout.channels))
         self._extract = tf.function(
@@ -77,13 +77,13 @@ class Direction:
 
     @property
     def _assumed(self) -> str:
-        if self._format == "foa":
+        if self._array.ambisonics:
             return "is it FOA, in the order W, Y, Z, X?"
-        if self._array:
+        if self._array != TAU_ARRAY:
             return "are the positions in array.yaml right, and in channel order?"
         return "with no array.yaml, the microphones are taken to be TAU's tetrahedron"
 
-    def stretches(self, path: Path, seconds: float, events: Sequence[Event]) -> list[Stretch]:
+    def stretches(self, path: Take, seconds: float, events: Sequence[Event]) -> list[Stretch]:
         """Of a file this long that has these labels."""
         found = _alone(events, seconds)
         if not found:
@@ -97,9 +97,8 @@ class Direction:
             if vector.any()
         ]
 
-    def _read(self, path: Path, start: float) -> np.ndarray:
-        samples = audio.read_excerpt(path, start, _SECONDS, self._layout.rate)[: self._size]
-        samples = from_fuma(samples) if audio.is_fuma(path) else samples
+    def _read(self, path: Take, start: float) -> np.ndarray:
+        samples = audio.read_microphones(path, self._layout, start, _SECONDS)[: self._size]
         return np.pad(samples, [(0, self._size - len(samples)), (0, 0)])
 
     def _measure(self, waveforms: np.ndarray) -> np.ndarray:
@@ -116,9 +115,9 @@ class Direction:
     def errors(self, angles: np.ndarray, measured: np.ndarray) -> np.ndarray:
         """Degrees between labels `(2, n)` and measurements, as far as the array can tell."""
         labelled = to_vectors(*angles)
-        if self._array and self._array.ambiguity == "up-down":  # its elevation is too rough to use
+        if self._array.ambiguity in ("up-down", "elevation"):  # its elevation is too rough to use
             return separation(to_vectors(angles[0], 0), _flattened(measured))
-        return separation(self._array.mirror(labelled) if self._array else labelled, measured)
+        return separation(self._array.mirror(labelled), measured)
 
     def median_error(self, stretches: Sequence[Stretch]) -> float:
         return float(np.median(self.errors(*_columns(stretches))))
@@ -132,7 +131,7 @@ class Direction:
         cause = self._cause(every, 0.7)
         if cause or (error > _HOPELESS and len(every) >= 12):
             cause = cause or f"no simple cause fits; {self._assumed}"
-            return [_message(every[0].path.parent, error, cause)]
+            return [_message(audio.path_of(every[0].path).parent, error, cause)]
         # A wrong guess is likelier with the few stretches of one recording, so it takes more.
         suspects = [own for own in recordings if len(own) >= 4 and self.median_error(own) > 35]
         causes = [(own, self._cause(own, 0.3)) for own in suspects]
@@ -173,7 +172,7 @@ class Direction:
                 for a, b in itertools.combinations(straight, 2)
             ]
         for order in orders:
-            if self._format == "foa" and order == [0, 2, 3, 1]:
+            if self._array.ambisonics == "acn" and order == [0, 2, 3, 1]:
                 yield "the channels are swapped: they are FuMa's W, X, Y, Z, not W, Y, Z, X", order
             elif order != straight:
                 listed = ", ".join(str(channel + 1) for channel in order)
@@ -189,5 +188,5 @@ def _columns(stretches: Sequence[Stretch]) -> tuple[np.ndarray, np.ndarray]:
     return np.array([s.angles for s in stretches]).T, np.array([s.measured for s in stretches])
 
 
-def _message(where: Path, error: float, cause: str) -> str:
+def _message(where: Take, error: float, cause: str) -> str:
     return f"{where}: expected sounds where their labels say, found them {error:.0f}° off; {cause}"

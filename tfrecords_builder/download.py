@@ -9,7 +9,7 @@ from stream_unzip import UnzipError, stream_unzip
 
 from seld_tf import storage
 from seld_tf.console import note, progress
-from seld_tf.datasets.layout import TERMS_FILE
+from seld_tf.datasets.description import TERMS_FILE
 from seld_tf.errors import SeldError
 from seld_tf.storage import paths
 from seld_tf.storage.fetch import TIMEOUT_SECONDS, fetch, open_session

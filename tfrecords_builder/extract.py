@@ -36,14 +36,16 @@ class Extractor:
 
         def extract(audio: Any) -> dict[str, Any]:
             def window(start: Any) -> dict[str, Any]:
-                return front_end(tf.slice(audio, [start, 0], [size, features.audio_channels])[None])
+                return front_end(
+                    tf.slice(audio, [start, 0], [size, features.layout.channels])[None]
+                )
 
             starts = tf.range(0, tf.shape(audio)[0] - size + 1, self._step)
             types = {str(part): tf.float32 for part in features.shapes}
             parts = tf.map_fn(window, starts, fn_output_signature=types, parallel_iterations=1)
             return {k: tf.reshape(parts[k], (-1, *shape)) for k, shape in features.shapes.items()}
 
-        spec = tf.TensorSpec((None, features.audio_channels))
+        spec = tf.TensorSpec((None, features.layout.channels))
         self._extract = tf.function(extract, autograph=False).get_concrete_function(spec)
 
     def __call__(self, blocks: Iterable[np.ndarray]) -> Iterator[Frames]:

@@ -33,7 +33,7 @@ class ShardWriter:
         first_chunks = [int(event.onset / features.hop_seconds) // size for event in events]
         last_chunks = [int(event.offset / features.hop_seconds) // size for event in events]
         spans = np.array([first_chunks, last_chunks])
-        blocks = audio.blocks(recording.audio, features.layout, None, self._check_format)
+        blocks = audio.Blocks(recording.audio, features.layout, None, self._check_format)
         sums = {str(part): np.zeros((2, *shape)) for part, shape in features.shapes.items()}
         stored = (self._stored(recording, parts, sums) for parts in self._extract(blocks))
         offsets, frames = [0], 0
@@ -50,6 +50,11 @@ class ShardWriter:
                 frames += count
         if not frames:
             raise SeldError(f"{recording.name}: expected audio, found no samples")
+        if blocks.lacks_elevation and not features.arrays["foa"].horizontal:
+            raise SeldError(
+                f"{recording.take}: expected sound on every channel, as in the other recordings; "
+                "found that Z is dead (--nocheck_format overrules this)"
+            )
         return {"frames": frames, "offsets": offsets, **sums}
 
     def _stored(self, recording: Recording, parts: Frames, sums: Frames) -> Frames:

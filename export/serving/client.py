@@ -102,7 +102,9 @@ def main() -> None:
     args = parser.parse_args()
     try:
         model = connect(args.address, args.name)
-        print(format_events(model.predict(args.audio), ambiguous=model.card.ambiguous), end="")
+        events = model.predict(args.audio)
+        ambiguous = model.card.ambiguous or any(event.ambiguous for event in events)
+        print(format_events(events, ambiguous=bool(ambiguous)), end="")
     except SeldError as error:
         sys.exit(str(error))
 

@@ -1,37 +1,27 @@
 """Audio from files, arrays and pipes, checked and resampled."""
 
-from seld_tf.audio.files import (
-    FUMA_MARK,
-    PEAK_LIMIT,
-    SUFFIXES,
-    UNKNOWN_SIZES,
-    AudioInput,
-    Conditioner,
-    Header,
-    Layout,
-    blocks,
-    check_lengths,
-    file_blocks,
-    is_fuma,
-    read_excerpt,
-    read_header,
-    to_float,
-)
+from seld_tf.audio.conditioner import Conditioner, Layout
+from seld_tf.audio.files import SUFFIXES, Header, file_blocks, read_excerpt, read_header
+from seld_tf.audio.inputs import AudioInput, Blocks, check_lengths, read_microphones
+from seld_tf.audio.samples import PEAK_LIMIT, to_float
+from seld_tf.audio.takes import MonoFiles, Take, group_takes, path_of
 
 __all__ = [
-    "FUMA_MARK",
     "PEAK_LIMIT",
     "SUFFIXES",
-    "UNKNOWN_SIZES",
     "AudioInput",
+    "Blocks",
     "Conditioner",
     "Header",
     "Layout",
-    "blocks",
+    "MonoFiles",
+    "Take",
     "check_lengths",
     "file_blocks",
-    "is_fuma",
+    "group_takes",
+    "path_of",
     "read_excerpt",
     "read_header",
+    "read_microphones",
     "to_float",
 ]

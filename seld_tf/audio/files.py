@@ -1,8 +1,9 @@
-"""Reads audio in blocks, checked and resampled, so that memory does not depend on its length."""
+"""Reads audio files in blocks, so that memory does not depend on their length."""
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,288 +11,189 @@ import numpy as np
 import soundfile
 import soxr
 
-from seld_tf.audio.formats import FormatGuard
+from seld_tf.audio import wav
+from seld_tf.audio.samples import check_finite, check_rate, to_float
+from seld_tf.audio.takes import MonoFiles, Take, files_of
 from seld_tf.errors import SeldError
-from seld_tf.geometry import CHANNELS, Format, from_fuma
-from seld_tf.geometry.arrays import Array
+from seld_tf.geometry.channels import Ambisonics
 from seld_tf.storage.paths import PathLike
 
-Audio = PathLike | np.ndarray
-AudioInput = Audio | Mapping[str, Audio]
-
 SUFFIXES = {f".{name.lower()}" for name in soundfile.available_formats()} - {".raw", ".mat4"}
-SUFFIXES |= {".aif", ".oga", ".opus", ".wave", ".amb"}
-RATES = (4000, 768000)
-_BLOCK = 1 << 16
+SUFFIXES |= {".aif", ".oga", ".opus", ".wave", ".amb", ".bwf", ".bw64"}
+BLOCK = 1 << 16
 _HEADER_BYTES = 1 << 16  # more than an empty file with ample metadata has
-_CUT_CHUNK = (
-    r"^\s*(?:data|SSND|riff|Riff size)\s*: (\d+) \(should be (\d+)\)"  # WAV, AIFF, W64, RF64
-)
-_INTEGER_STEPS = {
-    np.dtype(order + code): np.float32(2.0 ** (1 - 8 * int(code[1])))
-    for code in ("u1", "i1", "i2", "i4")
-    for order in "<>"
+_SAMPLE_BYTES = {
+    "PCM_S8": 1,
+    "PCM_U8": 1,
+    "PCM_16": 2,
+    "PCM_24": 3,
+    "PCM_32": 4,
+    "FLOAT": 4,
+    "DOUBLE": 8,
 }
-FUMA_MARK = bytes.fromhex("2107d311")  # bytes 28 to 31 of the `fmt ` chunk of an .amb file
-PEAK_LIMIT = 1e10  # above integer samples saved as floats, below where powers overflow
-# Programs that write to a pipe cannot know the length, and put 0, 2 or 4 GiB in its place.
-UNKNOWN_SIZES = (range(1), range(0x7FFF0000, 0x80000100), range(0xFFFF0000, 0x100000000))
+_CUT_CHUNK = r"^\s*(?:data|SSND|riff)\s*: (\d+) \(should be (\d+)\)"  # in libsndfile's log
 
 
 @dataclass(frozen=True)
 class Header:
+    """`ambisonics` is what the file says that its channels are, if anything."""
+
     rate: int
     samples: int
     channels: int
+    ambisonics: Ambisonics | None = None
 
     @property
     def seconds(self) -> float:
         return self.samples / self.rate
 
 
-@dataclass(frozen=True)
-class Layout:
-    """What a model or a front end takes.
+class _WavFile:
+    """Plain samples in a WAV file, whose header has been read."""
 
-    Attributes:
-        formats: Four channels each, in order.
-        microphones: How many a user's own array has. Its format is `mic`, and is not checked.
-    """
+    def __init__(self, path: Path, header: wav.WavHeader, offset: int) -> None:
+        assert header.encoding and header.size is not None
+        self._file, self._offset, self._encoding = path.open("rb"), offset, header.encoding
+        self._frame = header.channels * wav.ENCODINGS[header.encoding][0]
+        samples = header.size // self._frame
+        self.header = Header(header.rate, samples, header.channels, header.ambisonics)
 
-    formats: tuple[Format, ...]
-    rate: int
-    microphones: int | None = None
+    def read(self, start: int, count: int) -> np.ndarray:
+        self._file.seek(self._offset + start * self._frame)
+        data = self._file.read(count * self._frame)
+        whole = len(data) - len(data) % self._frame
+        return wav.decode(data[:whole], self._encoding, self.header.channels)
 
-    @classmethod
-    def of(cls, formats: tuple[Format, ...], rate: int, array: Array | None) -> "Layout":
-        return cls(formats, rate, len(array.microphones) if array and "mic" in formats else None)
-
-    @property
-    def channels(self) -> int:
-        return self.microphones or CHANNELS * len(self.formats)
-
-    @property
-    def file_channels(self) -> int:
-        """Of a file that holds one format."""
-        return self.microphones or CHANNELS
+    def close(self) -> None:
+        self._file.close()
 
 
-def is_fuma(path: PathLike) -> bool:
-    """An .amb file is FuMa by definition, and so is one with its header under another name."""
-    if Path(path).suffix.lower() == ".amb":
-        return True
-    with open_file(path, None) as file:
-        return "(Ambisonic B)" in file.extra_info
+class _OtherFile:
+    """Anything else that libsndfile reads."""
 
+    def __init__(self, path: Path) -> None:
+        size = path.stat().st_size
+        try:
+            self._file = file = soundfile.SoundFile(os.fsencode(path))
+        except (soundfile.SoundFileError, TypeError) as error:
+            reason = getattr(error, "error_string", error) if size else "0 bytes"
+            raise SeldError(
+                f"{path}: expected audio, found an unreadable file ({reason})"
+            ) from None
+        self._path, self._position = path, 0
+        fuma = "(Ambisonic B)" in file.extra_info
+        self.header = Header(file.samplerate, file.frames, file.channels, "fuma" if fuma else None)
+        if fault := self._size_fault(size):
+            file.close()
+            raise SeldError(f"{path}: {fault}")
 
-def open_file(path: PathLike, channels: int | None) -> soundfile.SoundFile:
-    """Opens a sound file that is whole and has this many channels, or any number."""
-    if not Path(path).is_file():
-        found = "a folder or a pipe" if Path(path).exists() else "no such file"
-        raise SeldError(f"{path}: expected an audio file, found {found}")
-    try:
-        file = soundfile.SoundFile(os.fsencode(path))
-    except (soundfile.SoundFileError, TypeError) as error:
-        reason = getattr(error, "error_string", error) if Path(path).stat().st_size else "0 bytes"
-        raise SeldError(f"{path}: expected audio, found an unreadable file ({reason})") from None
-    try:
-        # libsndfile reads what is left of a cut file, and says so only in its log.
+    def _size_fault(self, size: int) -> str | None:
+        """libsndfile reads what is left of a cut file, and no more than a stale header counts."""
+        file = self._file
         sizes = re.search(_CUT_CHUNK, file.extra_info, re.MULTILINE)
         declared, present = map(int, sizes.groups()) if sizes else (0, 0)
-        if declared > present and not any(declared in span for span in UNKNOWN_SIZES):
-            raise SeldError(
-                f"{path}: expected {declared} bytes of audio, found {present}; it is truncated"
+        if declared > present and not wav.is_unknown_size(declared):
+            return f"expected {declared} bytes of audio, found {present}; it is truncated"
+        counted = file.frames * file.channels * _SAMPLE_BYTES.get(file.subtype, size)
+        if size - counted > _HEADER_BYTES + counted // 10:
+            return (
+                f"expected a header that counts all its samples, found one for {file.frames}, as "
+                "if it was never finished; `sox --ignore-length` mends it"
             )
-        if not file.frames and Path(path).stat().st_size > _HEADER_BYTES:
-            raise SeldError(
-                f"{path}: expected a header that counts its samples, found one that was never "
-                "finished; `sox --ignore-length` mends it"
-            )
-        check_layout(path, channels or file.channels, file.channels, file.samplerate)
-    except SeldError:
-        file.close()
-        raise
-    return file
+        return None
 
-
-def read_header(path: PathLike, channels: int | None = CHANNELS) -> Header:
-    with open_file(path, channels) as file:
-        return Header(file.samplerate, file.frames, file.channels)
-
-
-def check_layout(name: object, channels: int, found: int, rate: float) -> None:
-    if found != channels:
-        both = (
-            " (FOA then MIC, or one file of each)" if channels == 2 * found == 2 * CHANNELS else ""
-        )
-        raise SeldError(f"{name}: expected {channels} channels{both}, found {found}")
-    if not RATES[0] <= rate <= RATES[1]:
-        raise SeldError(f"{name}: expected {RATES[0]} to {RATES[1]} Hz, found {rate} Hz")
-
-
-def to_float(samples: np.ndarray) -> np.ndarray:
-    """float32 samples, with each integer type's full scale at 1."""
-    if samples.dtype.kind == "f":
-        return samples.astype(np.float32, order="C", copy=False)
-    if samples.dtype not in _INTEGER_STEPS:
-        raise SeldError(f"audio: expected floats or 8- to 32-bit integers, found {samples.dtype}")
-    scaled = samples.astype(np.float32, order="C")
-    scaled *= _INTEGER_STEPS[samples.dtype]
-    return scaled - 1 if samples.dtype.kind == "u" else scaled
-
-
-class Conditioner:
-    """Takes blocks `(samples, channels)` as they come; returns them as a model needs them."""
-
-    def __init__(
-        self, name: object, layout: Layout, rate: float, check: bool, fuma: bool = False
-    ) -> None:
-        self._name, self._rate, self._seen, self._fuma = name, rate, 0, fuma
-        self._channels = layout.channels
-        check_layout(name, self._channels, self._channels, rate)
-        if fuma and layout.formats[0] != "foa":
-            raise SeldError(f"{name}: expected the microphones' own channels, found FuMa B-format")
-        checked = layout.formats if check and not layout.microphones else ()
-        self._guards = [FormatGuard(name, format_, layout.rate) for format_ in checked]
-        self._resampler = None
-        if rate != layout.rate:
-            self._resampler = soxr.ResampleStream(rate, layout.rate, self._channels, "float32")
-
-    def push(self, block: np.ndarray) -> np.ndarray:
-        if block.ndim != 2 or block.shape[1] != self._channels:
-            raise SeldError(
-                f"{self._name}: expected shape (samples, {self._channels}), found {block.shape}"
-            )
-        samples = to_float(block)
-        if block.dtype.kind == "f" and block.size and not np.abs(samples).max() < PEAK_LIMIT:
-            row, channel = np.argwhere(~(np.abs(samples) < PEAK_LIMIT))[0]
-            raise SeldError(
-                f"{self._name}: expected finite samples below {PEAK_LIMIT:g}, found "
-                f"{samples[row, channel]} at {(self._seen + row) / self._rate:.3f} s"
-            )
-        self._seen += len(block)
-        if self._fuma:
-            samples = np.hstack([from_fuma(samples[:, :CHANNELS]), samples[:, CHANNELS:]])
-        return self._convert(samples, last=False)
-
-    def flush(self) -> np.ndarray:
-        return self._convert(np.zeros((0, self._channels), np.float32), last=True)
-
-    def _convert(self, samples: np.ndarray, last: bool) -> np.ndarray:
-        if self._resampler:
-            samples = self._resampler.resample_chunk(samples, last=last)
-        for index, guard in enumerate(self._guards):
-            if not guard.settled:
-                guard.push(samples[:, index * CHANNELS : (index + 1) * CHANNELS], last)
-        return samples
-
-
-def file_blocks(path: PathLike, channels: int | None, size: int = _BLOCK) -> Iterator[np.ndarray]:
-    """Blocks `(samples, channels)` at the file's own rate."""
-    with open_file(path, channels) as file:
-        dtype = "int16" if file.subtype == "PCM_16" else "float32"
-        seen = 0
+    def read(self, start: int, count: int) -> np.ndarray:
+        dtype = "int16" if self._file.subtype == "PCM_16" else "float32"
         try:
-            while len(block := file.read(size, dtype=dtype, always_2d=True)):
-                seen += len(block)
-                yield block
+            if start != self._position:
+                self._file.seek(start)
+            block = self._file.read(count, dtype=dtype, always_2d=True)
         except soundfile.SoundFileError as error:
             raise SeldError(
-                f"{path}: damaged or truncated after {seen} samples ({error})"
+                f"{self._path}: damaged or truncated after {start} samples ({error})"
             ) from None
-        if seen < file.frames:
+        self._position = start + len(block)
+        return block
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def _open_file(path: Path) -> _WavFile | _OtherFile:
+    if not path.is_file():
+        found = "a folder or a pipe" if path.exists() else "no such file"
+        raise SeldError(f"{path}: expected an audio file, found {found}")
+    with path.open("rb") as file:
+        if file.read(4) not in wav.SIGNATURES:
+            return _OtherFile(path)
+        stated, offset = wav.read_header(file, path), file.tell()
+        header = wav.measure_file(file, stated, path)
+    if header.encoding and header.channels:
+        return _WavFile(path, header, offset)
+    if stated.size not in (None, header.size):
+        raise SeldError(f"{path}: expected a header that counts all its samples, found a stale one")
+    return _OtherFile(path)
+
+
+class Reader:
+    """An open take that is whole. `open_take` makes one."""
+
+    def __init__(self, take: Take, files: list[_WavFile | _OtherFile]) -> None:
+        self._take, self._files, self.header = take, files, files[0].header
+        check_rate(take, self.header.rate)
+        if isinstance(take, MonoFiles):
+            self.header = _joined_header(take, [file.header for file in files])
+        elif take.suffix.lower() == ".amb":  # which is FuMa by definition
+            self.header = replace(self.header, ambisonics="fuma")
+
+    def read(self, start: int, count: int) -> np.ndarray:
+        """`(samples, channels)` in the file's own type; fewer than `count` only at its end."""
+        count = max(0, min(count, self.header.samples - start))
+        blocks = [file.read(min(start, self.header.samples), count) for file in self._files]
+        if (found := min(map(len, blocks))) < count:
             raise SeldError(
-                f"{path}: expected {file.frames} samples, found {seen}; it is truncated"
+                f"{self._take}: expected {self.header.samples} samples, found {start + found}; it "
+                "is truncated"
             )
+        return blocks[0] if len(blocks) == 1 else np.hstack([to_float(b) for b in blocks])
 
 
-def read_excerpt(path: PathLike, start: float, seconds: float, rate: int) -> np.ndarray:
+def _joined_header(take: MonoFiles, headers: list[Header]) -> Header:
+    first = headers[0]
+    for path, header in zip(take.files, headers, strict=True):
+        if (header.channels, header.rate, header.samples) != (1, first.rate, first.samples):
+            raise SeldError(
+                f"{path}: expected a mono track of the same take as {take.files[0].name}, with "
+                f"{first.samples} samples at {first.rate} Hz; found {header.channels} channels of "
+                f"{header.samples} at {header.rate} Hz"
+            )
+    return replace(first, channels=len(headers), ambisonics=take.ambisonics or first.ambisonics)
+
+
+@contextmanager
+def open_take(take: Take | PathLike) -> Iterator[Reader]:
+    take = take if isinstance(take, MonoFiles) else Path(take)
+    with ExitStack() as opened:
+        files = [opened.enter_context(closing(_open_file(path))) for path in files_of(take)]
+        yield Reader(take, files)
+
+
+def read_header(take: Take | PathLike) -> Header:
+    with open_take(take) as reader:
+        return reader.header
+
+
+def file_blocks(take: Take | PathLike, size: int = BLOCK) -> Iterator[np.ndarray]:
+    """Blocks `(samples, channels)` of all the file's channels, at its own rate."""
+    with open_take(take) as reader:
+        for start in range(0, reader.header.samples, size):
+            yield reader.read(start, size)
+
+
+def read_excerpt(take: Take | PathLike, start: float, seconds: float, rate: int) -> np.ndarray:
     """Up to so many seconds `(samples, channels)` from `start` on, as float32 at `rate`."""
-    with open_file(path, None) as file:
-        try:
-            file.seek(min(round(start * file.samplerate), file.frames))
-            samples = file.read(round(seconds * file.samplerate), "float32", always_2d=True)
-        except soundfile.SoundFileError as error:
-            raise SeldError(f"{path}: damaged or truncated after {start:.1f} s ({error})") from None
-        if not np.abs(samples).max(initial=0) < PEAK_LIMIT:
-            raise SeldError(f"{path}: expected finite samples below {PEAK_LIMIT:g}, found others")
-        return soxr.resample(samples, file.samplerate, rate) if file.samplerate != rate else samples
-
-
-def blocks(
-    source: AudioInput,
-    layout: Layout,
-    sample_rate: float | None = None,
-    check_format: bool = True,
-    fuma: bool = False,
-) -> Iterator[np.ndarray]:
-    """float32 blocks `(samples, channels)` at the layout's rate.
-
-    Args:
-        source: A file; an array `(samples, channels)`; or a mapping from format to one of those.
-        sample_rate: The rate of an array.
-        check_format: Whether to refuse audio that is plainly the other four-channel format.
-        fuma: Whether the FOA audio is FuMa B-format.
-    """
-    if isinstance(source, Mapping):
-        formats = layout.formats
-        if missing := [name for name in formats if name not in source]:
-            raise SeldError(f"audio: expected {missing[0]}, found only {', '.join(source)}")
-        streams = [
-            blocks(
-                source[name],
-                replace(layout, formats=(name,)),
-                sample_rate,
-                check_format,
-                fuma and name == formats[0],
-            )
-            for name in formats
-        ]
-        names = " and ".join(_name(source[name]) for name in formats)
-        yield from streams[0] if len(streams) == 1 else _side_by_side(streams, names, layout.rate)
-        return
-    channels = layout.channels
-    raw: Iterable[np.ndarray]
-    if isinstance(source, str | os.PathLike):
-        sample_rate = read_header(source, channels).rate
-        raw, fuma = file_blocks(source, channels), fuma or is_fuma(source)
-    else:
-        array = np.atleast_1d(source)
-        if array.dtype.kind not in "fiu":
-            raise SeldError(f"audio: expected a path or an array of samples, found {source!r:.40}")
-        if not isinstance(sample_rate, int | float | np.number):
-            raise SeldError(f"audio array: expected its sample_rate, found {sample_rate!r:.40}")
-        if array.shape[1:] != (channels,):
-            raise SeldError(f"audio array: expected (samples, {channels}), found {array.shape}")
-        raw = (array[start : start + _BLOCK] for start in range(0, len(array), _BLOCK))
-    conditioner = Conditioner(_name(source), layout, sample_rate, check_format, fuma)
-    yield from map(conditioner.push, raw)
-    yield conditioner.flush()
-
-
-def _name(audio: Audio) -> str:
-    return str(audio) if isinstance(audio, str | os.PathLike) else "audio array"
-
-
-def _side_by_side(
-    streams: list[Iterator[np.ndarray]], names: str, rate: int
-) -> Iterator[np.ndarray]:
-    """Joins two formats of one recording."""
-    held = [np.zeros((0, CHANNELS), np.float32) for _ in streams]
-    while True:
-        behind = min(range(len(held)), key=lambda index: len(held[index]))
-        block = next(streams[behind], None)
-        if block is None:
-            break
-        held[behind] = np.concatenate([held[behind], block])
-        common = min(map(len, held))
-        yield np.concatenate([part[:common] for part in held], axis=1)
-        held = [part[common:] for part in held]
-    extra = sum(map(len, held)) + sum(len(block) for stream in streams for block in stream)
-    check_lengths(names, extra / rate)
-
-
-def check_lengths(names: str, difference: float) -> None:
-    """Two formats of one recording may differ by a tenth of a second."""
-    if difference > 0.1:
-        raise SeldError(f"{names}: expected one length, found {difference:.2f} s between them")
+    with open_take(take) as reader:
+        own_rate = reader.header.rate
+        samples = to_float(reader.read(round(start * own_rate), round(seconds * own_rate)))
+    check_finite(take, samples, start, own_rate)
+    return samples if own_rate == rate else soxr.resample(samples, own_rate, rate)

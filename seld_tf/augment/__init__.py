@@ -4,7 +4,7 @@ A batch is `(features, targets)`, with features `(batch, frames, bins, channels)
 `seld_tf.losses`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from keras import ops
 
@@ -13,11 +13,22 @@ from seld_tf.augment.backgrounds import backgrounds
 from seld_tf.augment.batch import Batch, Draws, draw
 from seld_tf.augment.mixing import mixup
 from seld_tf.augment.timing import source_frames
-from seld_tf.config import Augment
+from seld_tf.config import Augment, Config
 from seld_tf.features import Standardize
 from seld_tf.features.stft import Tensor
 
-__all__ = ["Batch", "augment", "augment_parts", "backgrounds", "draw", "mixup", "source_frames"]
+__all__ = [
+    "Batch",
+    "augment",
+    "augment_parts",
+    "augmenter",
+    "backgrounds",
+    "draw",
+    "mixup",
+    "source_frames",
+]
+
+Augmenter = Callable[[Mapping[str, Tensor], dict[str, Tensor], Draws], Batch]
 
 
 def augment(
@@ -65,3 +76,26 @@ def augment_parts(
     if config.mask_bands or config.mask_time:
         batch = colour.mask(batch[0], config, draws), batch[1]
     return batch
+
+
+def augmenter(config: Config, standardize: Standardize) -> Augmenter:
+    """What takes a batch of the config's stored parts to the network's input."""
+    return _AUGMENTERS[config.features.family](config, standardize)
+
+
+def _for_a_field(config: Config, standardize: Standardize) -> Augmenter:
+    settings, noise = config.augment, None
+    if settings.noise or settings.noise_alone:
+        noise = ops.convert_to_tensor(backgrounds(config.features))
+    return lambda parts, targets, draws: augment(
+        (standardize(parts), targets), settings, config.window_frames, draws, noise
+    )
+
+
+def _for_maps(config: Config, standardize: Standardize) -> Augmenter:
+    return lambda parts, targets, draws: augment_parts(
+        parts, targets, standardize, config.augment, config.window_frames, draws
+    )
+
+
+_AUGMENTERS = {"field": _for_a_field, "maps": _for_maps}

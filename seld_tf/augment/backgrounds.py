@@ -7,7 +7,7 @@ from scipy import fft
 from seld_tf.config import Features
 from seld_tf.features import FrontEnd
 from seld_tf.geometry import spread
-from seld_tf.geometry.arrays import diffuse, response_of
+from seld_tf.geometry.diffuse import diffuse
 
 _FRAMES = 199
 _DIFFUSE, _MACHINES = 6, 26
@@ -23,9 +23,9 @@ def backgrounds(features: Features) -> np.ndarray:
     diffuse noise."""
     rng, rate = np.random.default_rng(0), features.sample_rate
     samples = (_FRAMES + 1) * features.hop
-    response = response_of(features.formats[0], features.array)
-    bed = diffuse(response, rate, lambda n: rng.standard_normal((n, 2 * samples), np.float32))
-    gains = response(spread(_MACHINES), fft.rfftfreq(_DIRECT_TAPS, 1 / rate))
+    (array,) = features.layout.arrays
+    bed = diffuse(array, rate, lambda n: rng.standard_normal((n, 2 * samples), np.float32))
+    gains = array.response(spread(_MACHINES), fft.rfftfreq(_DIRECT_TAPS, 1 / rate))
     arrivals = fft.fftshift(fft.irfft(gains), axes=-1)
     front_end, kinds = FrontEnd(features, margin=1), []
     for kind in range(_DIFFUSE + _MACHINES):

@@ -1,11 +1,11 @@
 """The rotations and reflections that only permute channels and flip signs, and so are exact.
 
-FOA has 16 of them and the tetrahedron 8. Compact models need none: they see only what a rotation
-leaves unchanged.
+FOA and a square have 16 of them, and the tetrahedron 8. Compact models need none: they see only
+what a rotation leaves unchanged.
 """
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,9 @@ from numpy.typing import ArrayLike
 from seld_tf.augment.batch import Draws
 from seld_tf.config import Features
 from seld_tf.features.stft import Tensor
-from seld_tf.geometry import FOA_XYZ, MIC_PAIRS, TETRAHEDRON, Format
+from seld_tf.geometry import Array, spread
+
+_PROBES, _PROBE_HZ = spread(20), np.array([700.0, 3000.0])
 
 
 class Symmetry(NamedTuple):
@@ -31,26 +33,30 @@ class Symmetry(NamedTuple):
         cos, sin = (1, 0, -1, 0)[self.turns], (0, 1, 0, -1)[self.turns]
         return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]) * [1, self.mirror, self.flip]
 
-    def channels(self, format_: Format) -> np.ndarray:
-        """Maps a row of samples to its image. It is all zeros if the array lacks this symmetry."""
-        if format_ == "mic":
-            moved = TETRAHEDRON @ self.matrix.T
-            return np.isclose(moved[:, None], TETRAHEDRON).all(axis=-1).astype(float)
-        mixer = np.eye(4)
-        mixer[np.ix_(FOA_XYZ, FOA_XYZ)] = self.matrix.T
-        return mixer
+    def channels(self, array: Array) -> np.ndarray | None:
+        """Maps a row of samples to its image. None if the array lacks this symmetry."""
+        before, after = (
+            array.response(vectors, _PROBE_HZ).swapaxes(0, 1).reshape(array.count, -1)
+            for vectors in (_PROBES, _PROBES @ self.matrix.T)
+        )
+        mixer = sum(
+            sign * np.isclose(sign * before[:, None], after, atol=1e-3).all(axis=-1)
+            for sign in (1.0, -1.0)
+        )
+        return np.asarray(mixer) if np.all(np.abs(mixer).sum(axis=0) == 1) else None
 
 
-def symmetries(formats: Sequence[Format]) -> list[Symmetry]:
+def symmetries(arrays: Collection[Array]) -> list[Symmetry]:
     every = itertools.starmap(Symmetry, itertools.product((1, -1), range(4), (1, -1)))
-    return [s for s in every if all(s.channels(format_).any() for format_ in formats)]
+    return [s for s in every if all(s.channels(array) is not None for array in arrays)]
 
 
 def _pairs(mixer: np.ndarray) -> np.ndarray:
-    """Maps the six GCC channels, then the same with their lags reversed, to the new six."""
-    old, pairs = np.abs(mixer).argmax(axis=0), [*MIC_PAIRS, *(pair[::-1] for pair in MIC_PAIRS)]
-    matrix = np.zeros((len(pairs), len(MIC_PAIRS)))
-    for new, (a, b) in enumerate(MIC_PAIRS):
+    """Maps the GCC channels, then the same with their lags reversed, to the new ones."""
+    straight = list(itertools.combinations(range(len(mixer)), 2))
+    old, pairs = np.abs(mixer).argmax(axis=0), [*straight, *(pair[::-1] for pair in straight)]
+    matrix = np.zeros((len(pairs), len(straight)))
+    for new, (a, b) in enumerate(straight):
         matrix[pairs.index((old[a], old[b])), new] = mixer[old[a], a] * mixer[old[b], b]
     return matrix
 
@@ -59,7 +65,7 @@ def rotate(
     parts: Mapping[str, Tensor], doa: Tensor, features: Features, draws: Draws
 ) -> tuple[dict[str, Tensor], Tensor]:
     """Gives each example the parts and the `doa` target that its rotated audio would have."""
-    group = symmetries(features.formats)
+    group = symmetries(features.layout.arrays)
     chosen = ops.cast(draws["rotation"][:, 0] * len(group), "int32")
 
     def pick(table: ArrayLike) -> Tensor:
@@ -71,7 +77,7 @@ def rotate(
 
     rotated = {}
     for part, format_ in features.parts.items():
-        x, mixers = parts[part], [symmetry.channels(format_) for symmetry in group]
+        x, mixers = parts[part], np.array([s.channels(features.arrays[format_]) for s in group])
         if part == "logmel":
             x = times(x, np.abs(mixers))
         elif part == "gcc":
@@ -79,7 +85,7 @@ def rotate(
             x = times(x, straight) + ops.flip(times(x, reverse), axis=2)
         elif part == "spectrum":
             x = times(x, [np.kron(np.eye(2), np.abs(mixer)) for mixer in mixers])
-            negated = pick([np.pad(mixer.sum(axis=0) < 0, (4, 0)) for mixer in mixers])
+            negated = pick([np.pad(mixer.sum(axis=0) < 0, (len(mixer), 0)) for mixer in mixers])
             x += negated[:, None, None] * ops.where(x > 0.01, -np.pi, np.pi)
         else:
             x = times(x, [symmetry.matrix.T for symmetry in group])

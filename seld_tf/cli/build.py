@@ -10,7 +10,7 @@ from typing import Any
 
 from absl import flags
 
-from seld_tf.cli.options import Arguments, Options, start_tensorflow
+from seld_tf.cli.options import Arguments, Options, load_array, start_tensorflow
 
 
 def define(options: Options) -> None:
@@ -22,6 +22,7 @@ def define(options: Options) -> None:
     options.add(flags.DEFINE_integer, "seed", 0, "Draws the splits, if the data gives none.", 0)
     options.add(flags.DEFINE_integer, "shard_index", None, "This machine's part, from 0.", 0)
     options.add(flags.DEFINE_integer, "shard_count", None, "How many parts there are.", 1)
+    options.array("those of the data's array.yaml")
     options.check_format()
     options.check_directions()
 
@@ -34,7 +35,7 @@ def run(args: Arguments) -> None:
     from seld_tf.datasets import open_dataset
 
     config = load_config(args.config, args.set)
-    dataset = open_dataset(args.data, config.features.formats, args.seed)
+    dataset = open_dataset(args.data, config.features.formats, args.seed, array=load_array(args))
     start_tensorflow(split_ops=False)
     from tfrecords_builder.build import build
 

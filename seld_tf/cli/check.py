@@ -8,12 +8,13 @@ the audio, and labels that disagree with the directions in the audio. With a fau
 
 from absl import flags
 
-from seld_tf.cli.options import Arguments, Options, start_tensorflow
+from seld_tf.cli.options import Arguments, Options, load_array, start_tensorflow
 from seld_tf.errors import SeldError
 
 
 def define(options: Options) -> None:
     options.required("data", "The dataset.")
+    options.array("those of the data's array.yaml")
     text = "Check only this format. By default, those that it finds."
     options.add(flags.DEFINE_multi_enum, "format", [], ["foa", "mic"], text)
 
@@ -23,10 +24,11 @@ def run(args: Arguments) -> None:
     from seld_tf.reports.tables import markdown
 
     formats = sorted(set(args.format)) or named_formats(args.data)
+    array = load_array(args)
     start_tensorflow(split_ops=False)
     from tfrecords_builder.check import check
 
-    report = check(args.data, formats)
+    report = check(args.data, formats, array)
     print(*(f"{topic}: {fact}" for topic, fact in report.facts.items()), sep="\n", end="\n\n")
     splits = sorted({split for own in report.classes.values() for split in own})
     if splits:

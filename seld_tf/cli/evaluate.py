@@ -9,7 +9,7 @@ from functools import partial
 
 from absl import flags
 
-from seld_tf.cli.options import Arguments, Options, load_model
+from seld_tf.cli.options import Arguments, Options, load_array, load_model
 from seld_tf.cli.score import define_scoring, show
 from seld_tf.console import note
 
@@ -25,6 +25,7 @@ def define(options: Options) -> None:
     options.add(
         flags.DEFINE_enum, "split", "test", ["test", "validation"], "The fold's split to use."
     )
+    options.array("those of the data's array.yaml, or the model's")
     options.run_overrides()
     define_scoring(options)
     options.check_format()
@@ -33,19 +34,21 @@ def define(options: Options) -> None:
 def run(args: Arguments) -> None:
     model = load_model(args.model, args.set, gpu=True)
     from seld_tf import loading
-    from seld_tf.evaluation.results import REPORT, run_dataset, write_results
+    from seld_tf.evaluation.results import REPORT, judge_for, run_dataset, write_results
     from seld_tf.evaluation.selection import select
     from seld_tf.metrics import choose_metric
     from seld_tf.reports.page import render
     from seld_tf.storage.paths import place
 
-    dataset = select(model.card, args.data, args.fold, args.split)
+    dataset = select(model.card, args.data, args.fold, args.split, load_array(args))
     metric = choose_metric(dataset.edition, args.metric and int(args.metric), args.average)
     job = {"model": model.card.fingerprint, "runtime": model.runtime_name}
     job["data"] = dataset.fingerprints()
+    if dataset.array and dataset.array != model.card.array:
+        job["array"] = dataset.array.to_json()
     results = run_dataset(model, dataset, args.check_format, metric)
     report = partial(render, model.card, dataset, loading.run_manifest(args.model).get("stages"))
-    if counts := write_results(results, dataset.classes, metric, args.out, job, report):
+    if counts := write_results(results, judge_for(dataset, metric), args.out, job, report):
         show(counts, dataset.classes, args.json)
         if (page := place(args.out) / REPORT).is_file():
             note(f"The report is {page}.")

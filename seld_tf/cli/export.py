@@ -23,6 +23,9 @@ def define(options: Options) -> None:
 
 def run(args: Arguments) -> None:
     start_tensorflow()
+    import numpy as np
+
+    from seld_tf.audio import read_microphones
     from seld_tf.errors import SeldError
     from seld_tf.evaluation.results import pooled, run_dataset
     from seld_tf.evaluation.selection import select
@@ -35,7 +38,12 @@ def run(args: Arguments) -> None:
     dataset = args.data and select(trained.card, args.data, None)
     if dataset and not dataset.recordings[0].labels:
         raise SeldError(f"{args.data}: expected labels for the test split, found none")
-    exported = export(trained, args.out, args.quantize)
+    sound = None
+    if dataset and args.quantize:
+        layout, takes = trained.card.layout_for(dataset.array), dataset.recordings[0].audio
+        parts = [read_microphones(takes[f], layout.only(f), 0, 60) for f in layout.formats]
+        sound = np.hstack([part[: min(map(len, parts))] for part in parts])
+    exported = export(trained, args.out, args.quantize, sound)
     header = ["Export", "MB", "× real time", "Activity vs Keras, max", "Direction vs Keras, mean °"]
     rows = [
         [

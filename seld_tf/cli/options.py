@@ -55,6 +55,12 @@ class Options:
     def model(self) -> None:
         self.required("model", "A run folder, a SavedModel or a .tflite file.")
 
+    def array(self, default: str) -> None:
+        text = (
+            f"The microphones: foa, a device's name, or a YAML or SOFA file. By default, {default}."
+        )
+        self.add(flags.DEFINE_string, "array", None, text)
+
     def fuma(self) -> None:
         text = "The audio is FuMa B-format (W, X, Y, Z; W 3 dB down), as .amb files always are."
         self.add(flags.DEFINE_boolean, "fuma", False, text)
@@ -63,7 +69,7 @@ class Options:
         self.add(flags.DEFINE_enum, "metric", None, ["2019", "2020", "2021", "2022"], text)
 
     def check_format(self) -> None:
-        text = "Refuse MIC audio where FOA is expected, and the reverse; --nocheck_format does not."
+        text = "Refuse audio with a dead channel, or of another format; --nocheck_format does not."
         self.add(flags.DEFINE_boolean, "check_format", True, text)
 
     def check_directions(self) -> None:
@@ -134,9 +140,18 @@ def start_tensorflow(gpu: bool = False, distributed: bool = False, split_ops: bo
         tensorflow.config.list_logical_devices()
 
 
-def load_model(path: str, overrides: Sequence[str] = (), gpu: bool = False) -> Any:
+def load_array(args: Arguments) -> Any:
+    """The array that --array names, or None."""
+    from seld_tf.inference.model import find_array
+
+    return find_array(args.array)
+
+
+def load_model(
+    path: str, overrides: Sequence[str] = (), gpu: bool = False, array: Any = None
+) -> Any:
     from seld_tf.loading import load
 
     if "://" in path or Path(path).is_dir():
         start_tensorflow(gpu)
-    return load(path, overrides)
+    return load(path, overrides, array)

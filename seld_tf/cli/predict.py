@@ -2,17 +2,23 @@
 
     seld-tf predict --model model.tflite recording.wav
 
-AUDIO is files, or folders of them, of any length and sample rate.
+AUDIO is files, or folders of them, of any length and sample rate. Mono files whose names differ
+only in a last number, or in W, X, Y and Z, are the channels of one recording.
 """
 
 import math
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from absl import flags
 
-from seld_tf.cli.options import Arguments, Options, load_model
+from seld_tf.cli.options import Arguments, Options, load_array, load_model
 from seld_tf.console import note
 from seld_tf.errors import SeldError
+
+if TYPE_CHECKING:
+    from seld_tf.audio import Take
 
 
 def define(options: Options) -> None:
@@ -23,6 +29,7 @@ def define(options: Options) -> None:
     text = "dcase is the challenge's frame format."
     options.add(flags.DEFINE_enum, "format", "events", ["events", "dcase"], text)
     options.metric("The year of that format. By default, that of the model's training data.")
+    options.array("the model's")
     options.fuma()
     text = (
         "For a model that needs both formats: the MIC twin of the FOA audio, or a folder of twins."
@@ -36,69 +43,93 @@ def run(args: Arguments) -> None:
     from seld_tf import storage
     from seld_tf.audio import read_header
     from seld_tf.datasets import challenge
+    from seld_tf.datasets.description import CLASSES_FILE
     from seld_tf.events import format_events
     from seld_tf.storage.paths import local
 
-    paths = [file for path in args.paths for file in _audio_files(Path(path))]
-    if args.out and len({path.stem for path in paths}) < len(paths):
+    takes = _find_takes(args.paths)
+    if args.out and len({take.stem for take in takes}) < len(takes):
         raise SeldError(
             f"{args.out}: expected recordings with different names, found a repeated one"
         )
-    if args.format == "dcase" and len(paths) > 1 and not args.out:
+    if args.format == "dcase" and len(takes) > 1 and not args.out:
         raise SeldError("expected --out, because the dcase format does not name the recording")
     if args.out and args.out.lower().endswith(".csv"):
         raise SeldError(f"--out {args.out}: expected a folder; for one file, redirect the output")
-    model = load_model(args.model, args.set)
+    model = load_model(args.model, args.set, array=load_array(args))
     card, year = model.card, int(args.metric or model.card.year)
-    channels = card.layout.file_channels if args.mic else card.channels
-    for path, header in [(path, read_header(path, channels)) for path in paths]:
-        note_bandwidth(path, header.rate, model.card.sample_rate)
-    if card.ambiguous and args.format == "dcase":  # which has no column to say so
+    sources = _with_twins(takes, args.mic, len(card.formats)) if args.mic else takes
+    layout = model.layout.only(card.formats[0]) if args.mic else model.layout
+    rates = {}
+    for take in takes:
+        header = read_header(take)
+        layout.as_stated(take, header.ambisonics).picks(take, header.channels)
+        rates[str(take)] = header.rate
+    note_bandwidth(rates, card.sample_rate)
+    if args.out and args.format == "dcase":  # whose numbers mean nothing without their order
+        names = "".join(f"{name}\n" for name in card.classes)
+        storage.write_new(local(args.out) / CLASSES_FILE, names.encode())
+
+    listed, unknown = [], {array.ambiguity for array in layout.arrays} - {""}
+    try:
+        for take, source in zip(takes, sources, strict=True):
+            events = model.predict(source, check_format=args.check_format, fuma=args.fuma)
+            own = {event.ambiguous for event in events if event.ambiguous}
+            if args.format == "dcase":
+                rows = challenge.predicted_rows(events, card.classes, year)
+                text = challenge.format_rows(rows, year)
+            else:
+                text = format_events(events, ambiguous=bool(own or layout.arrays[0].ambiguity))
+            unknown |= own
+            if args.out:
+                storage.write_new(local(args.out) / f"{take.stem}.csv", text.encode())
+            elif len(takes) == 1:
+                print(text, end="")
+            else:
+                listed.append((str(take), events))
+    finally:  # one table, once it is known whether any recording needs the last column
+        for index, (name, events) in enumerate(listed):
+            print(format_events(events, name, index == 0, bool(unknown)), end="")
+    if unknown and args.format == "dcase":  # which has no column to say so
+        words = " or ".join(sorted(unknown))
+        note(f"This array cannot tell {words}: a direction stands for all that sound alike.")
+
+
+def note_bandwidth(rates: Mapping[str, float], model_rate: int) -> None:
+    """Takes each recording's rate, by its name."""
+    slow = [name for name, rate in rates.items() if rate < 0.9 * model_rate]
+    if slow:
+        others = f" and {len(slow) - 1} more" if len(slow) > 1 else ""
         note(
-            f"This array cannot tell {card.ambiguous}: a direction stands for all that sound alike."
-        )
-    sources = _with_twins(paths, Path(args.mic), len(model.card.formats)) if args.mic else paths
-    for index, (path, source) in enumerate(zip(paths, sources, strict=True)):
-        events = model.predict(source, check_format=args.check_format, fuma=args.fuma)
-        if args.format == "dcase":
-            text = challenge.format_rows(challenge.predicted_rows(events, card.classes, year), year)
-        elif args.out or len(paths) == 1:
-            text = format_events(events, ambiguous=card.ambiguous)
-        else:
-            text = format_events(events, str(path), not index, card.ambiguous)
-        if args.out:
-            storage.write_new(local(args.out) / f"{path.stem}.csv", text.encode())
-        else:
-            print(text, end="", flush=True)
-
-
-def note_bandwidth(name: object, rate: float, model_rate: int) -> None:
-    if rate < 0.9 * model_rate:
-        note(
-            f"{name}: at {rate} Hz it lacks frequencies that the model uses; classes may be wrong."
+            f"{slow[0]}{others}: audio at {rates[slow[0]]} Hz lacks frequencies that the model "
+            "uses, so classes may be wrong. Record faster, or train with that rate in the array's "
+            "file."
         )
 
 
-def _audio_files(path: Path) -> list[Path]:
-    from seld_tf.audio import SUFFIXES
+def _find_takes(paths: Sequence[str]) -> list["Take"]:
+    from seld_tf.audio import SUFFIXES, group_takes
     from seld_tf.datasets.listing import walk
 
-    files = walk(path, SUFFIXES) if path.is_dir() else [path]
-    if not files or not files[0].exists():
-        raise SeldError(f"{path}: expected an audio file or a folder of them, found none")
-    return files
+    found = []
+    for path in map(Path, paths):
+        files = walk(path, SUFFIXES) if path.is_dir() else [path]
+        if not files or not files[0].exists():
+            raise SeldError(f"{path}: expected an audio file or a folder of them, found none")
+        found += files
+    return group_takes(found)
 
 
-def _with_twins(paths: list[Path], mic: Path, formats: int) -> list[dict[str, Path]]:
+def _with_twins(takes: list["Take"], mic: str, formats: int) -> list[dict[str, "Take"]]:
     if formats < 2:
         raise SeldError("--mic: expected a model that needs both formats, found one that needs one")
-    files = _audio_files(mic)
-    twins = {path.stem: path for path in files}
-    if len(twins) < len(files):
+    found = _find_takes([mic])
+    twins = {take.stem: take for take in found}
+    if len(twins) < len(found):
         raise SeldError(f"{mic}: expected files with different names, found a repeated one")
-    if len(paths) == 1 and mic.is_file():
-        twins = {paths[0].stem: mic}
-    for path in paths:
-        if path.stem not in twins:
-            raise SeldError(f"{path}: expected a MIC file of the same name in {mic}, found none")
-    return [{"foa": path, "mic": twins[path.stem]} for path in paths]
+    if len(takes) == 1 and Path(mic).is_file():
+        twins = {takes[0].stem: found[0]}
+    for take in takes:
+        if take.stem not in twins:
+            raise SeldError(f"{take}: expected a MIC file of the same name in {mic}, found none")
+    return [{"foa": take, "mic": twins[take.stem]} for take in takes]

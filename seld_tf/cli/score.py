@@ -10,13 +10,14 @@ from typing import Any
 
 from absl import flags
 
-from seld_tf.cli.options import Arguments, Options
+from seld_tf.cli.options import Arguments, Options, load_array
 from seld_tf.console import note
 
 
 def define(options: Options) -> None:
     options.required("labels", "The folder of label files.")
     options.required("outputs", "The folder of files in the challenge's frame format.")
+    options.array("those that the outputs or the labels describe")
     define_scoring(options)
 
 
@@ -41,7 +42,9 @@ def run(args: Arguments) -> None:
     from seld_tf.metrics import score_folders
 
     year = args.metric and int(args.metric)
-    counts, classes, unscored = score_folders(args.labels, args.outputs, year, args.average)
+    counts, classes, unscored = score_folders(
+        args.labels, args.outputs, year, args.average, load_array(args)
+    )
     if unscored:
         note(f"Scored {len(counts)} files; {unscored} other label files have no output.")
     show(counts, classes, args.json)

@@ -1,6 +1,6 @@
 """Make a labelled dataset from dry sounds, in simulated rooms.
 
-    seld-tf simulate --out DATA --sounds SOUNDS --array ring.yaml --scenes 40
+    seld-tf simulate --out DATA --sounds SOUNDS --array respeaker_usb --scenes 40
 
 SOUNDS has a subfolder of clips for each class; without it, the sounds are generated. The dataset
 has four splits that share no clip and no room.
@@ -8,7 +8,7 @@ has four splits that share no clip and no room.
 
 from absl import flags
 
-from seld_tf.cli.options import Arguments, Options
+from seld_tf.cli.options import Arguments, Options, load_array
 
 
 def define(options: Options) -> None:
@@ -19,18 +19,17 @@ def define(options: Options) -> None:
     options.add(flags.DEFINE_string, "interferers", None, "A folder of sounds that get no label.")
     options.add(flags.DEFINE_string, "noise", None, "A folder of background recordings.")
     options.add(flags.DEFINE_float, "moving", 0.2, "The share of sources that move.", 0, 1)
-    text = "By default foa, or mic with --array. Repeat it for both."
+    text = "By default that of --array, or foa. Repeat it for both."
     options.add(flags.DEFINE_multi_enum, "format", [], ["foa", "mic"], text)
-    text = "A YAML file of your microphones' positions, in place of TAU's tetrahedron."
-    options.add(flags.DEFINE_string, "array", None, text)
+    options.array("plain FOA, or TAU's capsules for --format mic")
     options.add(flags.DEFINE_integer, "seed", 0, "Draws other splits, rooms and scenes.", 0)
 
 
 def run(args: Arguments) -> None:
-    formats = sorted(set(args.format)) or ["mic" if args.array else "foa"]
-    if args.array and "mic" not in formats:
-        raise flags.Error("expected --format mic with --array")
-    from seld_tf.config import load_array
+    array = load_array(args)
+    formats = sorted(set(args.format)) or [array.format if array else "foa"]
+    if array and array.format not in formats:
+        raise flags.Error(f"expected --format {array.format} with this --array")
     from tfrecords_builder.simulation import simulate
 
     folder = simulate(
@@ -42,7 +41,7 @@ def run(args: Arguments) -> None:
         sounds=args.sounds,
         interferers=args.interferers,
         noise=args.noise,
-        array=load_array(args.array) if args.array else None,
+        array=array,
         share_moving=args.moving,
     )
     print(folder)

@@ -15,20 +15,22 @@ from typing import Any
 
 from absl import flags
 
-from seld_tf.cli.options import Arguments, Options
+from seld_tf.cli.options import Arguments, Options, load_array
 from seld_tf.cli.predict import note_bandwidth
 
 
 def define(options: Options) -> None:
-    options.paths("at most one audio file", 0, 1)
+    options.paths("at most one audio file, or the mono files of one take", 0, 64)
     options.required("model", "A .tflite file.")
     options.add(flags.DEFINE_integer, "rate", None, "The sample rate of raw PCM, which needs it.")
-    text = "The little-endian sample type of raw PCM; s24 has three bytes."
-    options.add(flags.DEFINE_enum, "encoding", "s16", ["s16", "s24", "s32", "f32"], text)
-    text = "The channel count of raw PCM, to be checked against the model's."
+    text = "The little-endian sample type of raw PCM; s24 has three bytes, and s24in32 is S24_LE."
+    encodings = ["u8", "s16", "s24", "s24in32", "s32", "f32", "f64"]
+    options.add(flags.DEFINE_enum, "encoding", "s16", encodings, text)
+    text = "The channel count of raw PCM. By default, that of the model's device."
     options.add(flags.DEFINE_integer, "channels", None, text)
     text = "Seconds between an event's direction lines."
     options.add(flags.DEFINE_float, "report_seconds", 0.1, text, 0, 3600)
+    options.array("the model's")
     options.fuma()
     options.check_format()
 
@@ -36,21 +38,30 @@ def define(options: Options) -> None:
 def run(args: Arguments) -> None:
     from seld_tf import audio
     from seld_tf.audio import pipes
+    from seld_tf.audio.wav import WavHeader
     from seld_tf.inference import Stream
-    from seld_tf.inference.tflite import read_card
+    from seld_tf.inference.tflite import TfliteFile
 
-    card, path = read_card(args.model), (args.paths or ["-"])[0]
+    file, array = TfliteFile(args.model), load_array(args)
+    card = file.card
+    layout = card.layout_for(array)
+    take, *others = audio.group_takes(map(Path, args.paths or ["-"]))
+    if others:
+        raise flags.Error(f"expected one recording, found {1 + len(others)}")
     with ExitStack() as opened:
-        if path == "-" or Path(path).suffix.lower() in (".raw", ".pcm"):
-            pipe = sys.stdin.buffer if path == "-" else opened.enter_context(Path(path).open("rb"))
-            rate, fuma, blocks = pipes.open_pipe(
-                pipe, card.channels, args.rate, args.encoding, args.channels
-            )
+        header: audio.Header | WavHeader
+        if isinstance(take, Path) and (str(take) == "-" or take.suffix.lower() in (".raw", ".pcm")):
+            piped = str(take) == "-"
+            pipe = sys.stdin.buffer if piped else opened.enter_context(take.open("rb"))
+            channels = args.channels or layout.arrays[0].usual_channels
+            header, blocks = pipes.open_pipe(pipe, channels, args.rate, args.encoding)
+            name = pipes.NAME if piped else str(take)
         else:
-            rate = audio.read_header(path, card.channels).rate
-            fuma, blocks = audio.is_fuma(path), audio.file_blocks(path, card.channels)
-        stream = Stream(args.model, rate, args.report_seconds, args.check_format, fuma or args.fuma)
-        note_bandwidth(path, rate, card.sample_rate)
+            name, header, blocks = str(take), audio.read_header(take), audio.file_blocks(take)
+        layout.as_stated(name, header.ambisonics).picks(name, header.channels)
+        settings = args.report_seconds, args.check_format, args.fuma, array, header.ambisonics
+        stream = Stream(file, header.rate, *settings)
+        note_bandwidth({name: header.rate}, card.sample_rate)
         # Ctrl-C is the usual way to end a live stream: what is sounding still gets its offset.
         with suppress(KeyboardInterrupt):
             for block in blocks:
@@ -61,6 +72,7 @@ def run(args: Arguments) -> None:
 def _emit(updates: list[Any]) -> None:
     for update in updates:
         fields = {k: round(v, 3) if isinstance(v, float) else v for k, v in vars(update).items()}
-        if not update.ambiguous:
-            del fields["ambiguous"]
+        if update.message:
+            fields = {key: fields[key] for key in ("kind", "time", "message")}
+        fields = {key: value for key, value in fields.items() if value != ""}
         print(json.dumps(fields), flush=True)

@@ -1,26 +1,16 @@
 """What a system is: a frozen, validated `Config`, read from a preset or a YAML file."""
 
+from seld_tf.config.arrays import device_names, load_array
+from seld_tf.config.features import Features
 from seld_tf.config.files import (
     DEFAULT_PRESET,
-    load_array,
     load_config,
     parse_config,
     parse_features,
     preset_names,
 )
-from seld_tf.config.schema import (
-    Augment,
-    Baseline,
-    Compact,
-    Config,
-    Crnn,
-    Decay,
-    Decoding,
-    Features,
-    Mixup,
-    Stage,
-    Temporal,
-)
+from seld_tf.config.networks import Baseline, Compact, Crnn, Temporal
+from seld_tf.config.schema import Augment, Config, Decay, Decoding, Mixup, Stage
 
 __all__ = [
     "DEFAULT_PRESET",
@@ -35,6 +25,7 @@ __all__ = [
     "Mixup",
     "Stage",
     "Temporal",
+    "device_names",
     "load_array",
     "load_config",
     "parse_config",

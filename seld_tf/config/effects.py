@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from functools import reduce
 from typing import Any
 
-from seld_tf.config.schema import Config, Crnn, Features, Stage, Temporal
+from seld_tf.config.features import Features
+from seld_tf.config.networks import Crnn, Temporal
+from seld_tf.config.schema import Config, Stage
 
 Key = tuple[str, ...]
 # A section, some of its fields, and why they do nothing.

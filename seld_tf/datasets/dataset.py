@@ -1,7 +1,7 @@
 """A dataset, whatever its layout: recordings with their splits and labels."""
 
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,11 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from seld_tf import audio
+from seld_tf.audio import MonoFiles, Take, path_of
 from seld_tf.datasets import challenge, frame_files
 from seld_tf.datasets.editions import Edition
 from seld_tf.datasets.folds import Folds
 from seld_tf.errors import SeldError
 from seld_tf.events import Event, read_events
+from seld_tf.geometry import Format, arrays_of
 from seld_tf.geometry.arrays import Array
 from seld_tf.storage import digest
 
@@ -25,12 +27,12 @@ _PIECE_BYTES = 4096
 class Recording:
     name: str
     split: int
-    audio: dict[str, Path]
+    audio: dict[Format, Take]
     labels: Path | None
 
     @cached_property
     def _samples(self) -> dict[str, list[object]]:
-        return {format_: _sample(path) for format_, path in self.audio.items()}
+        return {str(format_): _sample(take) for format_, take in self.audio.items()}
 
     def digests(self) -> dict[str, str]:
         """Of the `labels` and of each format. They follow the content, so a copy has the same."""
@@ -40,6 +42,10 @@ class Recording:
     @property
     def path(self) -> Path:
         """Of its first format."""
+        return path_of(self.take)
+
+    @property
+    def take(self) -> Take:
         return next(iter(self.audio.values()))
 
     @property
@@ -50,8 +56,11 @@ class Recording:
         return [text[:12] for text in (*map(digest, self._samples.values()), *labels)]
 
 
-def _sample(path: Path) -> list[object]:
+def _sample(take: Take) -> list[object]:
     """The size, and a few pieces from end to end: reading it all would take as long as a build."""
+    if isinstance(take, MonoFiles):
+        return [_sample(path) for path in take.files]
+    path = take
     size, pieces = path.stat().st_size, []
     with path.open("rb") as file:
         for share in (0, 0.25, 0.5, 0.75, 1):
@@ -67,6 +76,7 @@ class Dataset:
         edition: Which of the challenge's datasets it is, if any.
         array: Its microphones, unless they are FOA or TAU's.
         plain: Whether it is a plain folder, and not in the challenge's layout.
+        framed: Whether its labels list frames of 100 ms, and not events.
         drawn: Whether its splits were drawn at random, for want of given ones.
     """
 
@@ -79,6 +89,7 @@ class Dataset:
     array: Array | None = None
     plain: bool = False
     drawn: bool = False
+    framed: bool = False
 
     @property
     def year(self) -> int:
@@ -98,30 +109,46 @@ class Dataset:
     def only(self, splits: Collection[int]) -> "Dataset":
         return replace(self, recordings=tuple(r for r in self.recordings if r.split in splits))
 
-    def header(self, path: Path, channels: int) -> audio.Header:
-        """Of an audio file that must have so many channels."""
-        header = audio.read_header(path, None)
-        if header.channels != channels:
-            hint = ""
-            if self.plain and not self.array:
-                hint = "; describe microphones of your own in array.yaml"
-            raise SeldError(f"{path}: expected {channels} channels, found {header.channels}{hint}")
+    def header(self, recording: Recording, format_: Format) -> audio.Header:
+        """Once its channels have been found to fit the array."""
+        take, hint = recording.audio[format_], ""
+        if not self.array:
+            hint = "; give --array for microphones of your own"
+        header = audio.read_header(take)
+        layout = audio.Layout((arrays_of((format_,), self.array)[format_],), header.rate)
+        layout.picks(take, header.channels, hint)
         return header
 
-    def seconds(self, recording: Recording, channels: int) -> dict[str, float]:
+    def seconds(self, recording: Recording) -> dict[Format, float]:
         """The length of each format, once their headers have been checked."""
-        lengths = {f: self.header(path, channels).seconds for f, path in recording.audio.items()}
+        lengths = {format_: self.header(recording, format_).seconds for format_ in recording.audio}
         names = " and ".join(map(str, recording.audio.values()))
         audio.check_lengths(names, max(lengths.values()) - min(lengths.values()))
         return lengths
 
     def frames(self, recording: Recording) -> np.ndarray | None:
         """The rows of the label file, if it lists frames."""
-        if not (recording.labels and self.edition and self.edition.year > 2019):
+        if not (recording.labels and self.framed):
             return None
         return frame_files.read_rows(recording.labels, len(self.classes), self.year)
 
     def events(self, recording: Recording) -> list[Event] | None:
         if (rows := self.frames(recording)) is not None:
             return challenge.to_events(rows, self.classes)
-        return read_events(recording.labels, self.classes) if recording.labels else None
+        if not recording.labels:
+            return None
+        return read_events(recording.labels, self.classes, needs_elevation(self.array))
+
+
+def needs_elevation(array: Array | None) -> bool:
+    """Whether labels must give it. A flat array hardly hears it."""
+    return not (array and {"up-down", "elevation"} & set(array.ambiguity.split()))
+
+
+def check_times(recording: Recording, events: Sequence[Event], seconds: float) -> None:
+    """Times of day would leave a recording without a label in it."""
+    if events and (first := min(event.onset for event in events)) > seconds + 60:
+        raise SeldError(
+            f"{recording.labels}: expected times from the start of the {seconds:.0f} s of audio, "
+            f"found the first at {first:.0f} s"
+        )

@@ -92,12 +92,14 @@ NIGENS_2021 = Edition(
     {1: Fold((1, 2, 3, 4), 5, 6), EVALUATION: Fold((1, 2, 3, 4, 5), 6, EVALUATION)},
     _NIGENS_TERMS,
 )
-# Splits 1 and 2 are the synthetic scenes that the challenge adds to the real ones.
+# Splits 1 and 2 are the synthetic scenes that the challenge adds to the real ones, and from 5 on
+# are those of SpatialScaper.
+_STARSS_TRAINING = (1, 2, 3, 5, 6, 7, 8, 9)
 STARSS = Edition(
     "STARSS",
     2022,
     _STARSS_CLASSES,
-    {1: Fold((1, 2, 3), None, 4), EVALUATION: Fold((1, 2, 3), 4, EVALUATION)},
+    {1: Fold(_STARSS_TRAINING, None, 4), EVALUATION: Fold(_STARSS_TRAINING, 4, EVALUATION)},
     "STARSS (Sony and Tampere University) is under the MIT licence.",
 )
 BY_YEAR = {edition.year: edition for edition in (TAU_2019, NIGENS_2020, NIGENS_2021, STARSS)}
@@ -113,7 +115,10 @@ def groups_of(name: str) -> dict[str, int]:
 
 
 def recognise(files: Iterable[Path]) -> Edition | None:
-    """The dataset from 2020 on that has files of these names, if they tell."""
+    """The dataset that has files of these names, if they tell."""
+    files = list(files)
+    if any(re.fullmatch(r"split\d_ir\d_ov\d_\d+|split0_\d+", p.stem.lower()) for p in files):
+        return TAU_2019
     named = [path for path in files if re.fullmatch(r"fold\d_room\d+_mix\d+.*", path.stem.lower())]
     if not named:
         return None

@@ -53,13 +53,36 @@ def read_rows(path: Path, classes: int, year: int = 2019) -> np.ndarray:
     if year == 2019:
         return np.column_stack([table, np.zeros(len(table))])
     angles = table[:, 3:5]
-    # Six columns end in x, y, z, or in azimuth, elevation, distance.
-    if table.shape[1] == 7 or (table.shape[1] == 6 and abs(table[:, 3:]).max() <= _LONGEST_VECTOR):
+    above = "".join(lines[: lines.index(data[0])]).lower()
+    if table.shape[1] == 7 or (table.shape[1] == 6 and _ends_in_xyz(table[:, 3:], above, path)):
         require(table[:, 3:6].any(axis=1), "a direction")
         angles = np.column_stack(to_angles(table[:, 3:6]))
     require(np.abs(angles[:, 0]) <= 360, "an azimuth from -360 to 360")
     require(np.abs(angles[:, 1]) <= 90, "azimuth, then an elevation from -90 to 90")
     return np.column_stack([frame, label, angles, table[:, 2]])
+
+
+def _ends_in_xyz(last: np.ndarray, header: str, path: Path) -> bool:
+    """Six columns end in x, y, z, or in azimuth, elevation and distance."""
+    if np.abs(last).max() > _LONGEST_VECTOR or re.search(r"azi.*ele.*dist", header):
+        return False
+    if last[:, 2].min() <= 0 or re.search(r"\bx\W+y\W+z\b", header):
+        return True
+    whole_degrees = np.all(last[:, :2] == np.rint(last[:, :2]))
+    if whole_degrees and not np.all(last == [0, 0, 1]):
+        return False
+    if not whole_degrees and np.abs(last).max() <= 1:
+        return True
+    raise SeldError(
+        f"{path}: expected x, y, z or azimuth, elevation, distance in the last columns, found "
+        "numbers that fit both; add a header that names the six columns"
+    )
+
+
+def has_2019_columns(path: Path) -> bool:
+    """Whether a challenge file has four columns. Later years have more."""
+    data = _data_lines(delimited.read_lines(path), f"{path}: expected rows of frame, class, ...")
+    return bool(data) and delimited.numbers(data[:1], f"{path}: expected numbers").shape[1] == 4
 
 
 def _data_lines(lines: list[str], expected: str) -> list[str]:

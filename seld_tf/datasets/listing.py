@@ -2,10 +2,14 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
+from seld_tf.audio import SUFFIXES, Take, group_takes, path_of
 from seld_tf.errors import SeldError
+
+_Found = TypeVar("_Found", bound=Take)
 
 
 def walk(folder: Path, suffixes: Collection[str]) -> list[Path]:
@@ -18,23 +22,29 @@ def walk(folder: Path, suffixes: Collection[str]) -> list[Path]:
     return sorted(path for path in found if path.suffix.lower() in suffixes)
 
 
-def list_files(folder: Path, suffixes: Collection[str]) -> dict[str, Path]:
-    """`walk`, by stem."""
-    files: dict[str, Path] = {}
-    for path in walk(folder, suffixes):
-        if path.stem in files:
-            raise SeldError(f"{path}: expected one file per name, found {files[path.stem]} too")
-        files[path.stem] = path
+def walk_takes(folder: Path) -> list[Take]:
+    """The recordings in and below a folder."""
+    return group_takes(walk(folder, SUFFIXES))
+
+
+def by_stem(found: Iterable[_Found]) -> dict[str, _Found]:
+    files: dict[str, _Found] = {}
+    for item in found:
+        _add(files, item.stem, item)
     return files
 
 
-def by_name(folder: Path, suffixes: Collection[str]) -> dict[str, Path]:
-    """Files by their stem or, where that repeats, by their path."""
-    found = walk(folder, suffixes)
-    stems, files = Counter(path.stem.casefold() for path in found), dict[str, Path]()
-    for path in found:
-        parents = path.relative_to(folder).parts[:-1] if stems[path.stem.casefold()] > 1 else ()
-        if (name := "_".join([*parents, path.stem])) in files:
-            raise SeldError(f"{path}: expected one file per name, found {files[name]} too")
-        files[name] = path
-    return files
+def by_name(folder: Path, found: Sequence[Take]) -> dict[str, Take]:
+    """A folder's recordings by their stem or, where that repeats, by their path."""
+    stems, takes = Counter(take.stem.casefold() for take in found), dict[str, Take]()
+    for take in found:
+        parents = path_of(take).relative_to(folder).parts[:-1]
+        repeats = stems[take.stem.casefold()] > 1
+        _add(takes, "_".join([*parents, take.stem]) if repeats else take.stem, take)
+    return takes
+
+
+def _add(files: dict[str, _Found], name: str, item: _Found) -> None:
+    if name in files:
+        raise SeldError(f"{item}: expected one file per name, found {files[name]} too")
+    files[name] = item

@@ -8,14 +8,14 @@ import numpy as np
 from seld_tf import metrics, storage
 from seld_tf.console import progress
 from seld_tf.datasets import Dataset, challenge
-from seld_tf.datasets.layout import CLASSES_FILE
+from seld_tf.datasets.dataset import check_times
+from seld_tf.datasets.description import CLASSES_FILE
 from seld_tf.errors import SeldError
 from seld_tf.events import Event, mirrored
-from seld_tf.geometry.arrays import Array
 from seld_tf.inference.model import Model
-from seld_tf.metrics import AnyCounts, Metric, summary
+from seld_tf.metrics import AnyCounts, Judge, Metric, summary
 from seld_tf.metrics.counts import Scores
-from seld_tf.metrics.scoring import count_rows
+from seld_tf.metrics.scoring import SCORING_FILE
 from seld_tf.storage import Json
 from seld_tf.storage.outputs import claim
 from seld_tf.storage.paths import PathLike
@@ -39,61 +39,51 @@ def pooled(results: Iterable[Result]) -> Scores:
     return metrics.total(result.counts for result in results if result.counts).scores()
 
 
-@dataclass(frozen=True)
-class Judge:
-    """Scores predicted events as they are written to a challenge file. References are mirrored as
-    the `array` mirrors directions, so that what it cannot tell is no error."""
+def compare(
+    judge: Judge,
+    name: str,
+    events: Sequence[Event],
+    reference: Sequence[Event] | None,
+    seconds: float,
+    frames: np.ndarray | None = None,
+) -> Result:
+    """Scores events as they are written to a challenge file. `frames` has the reference's rows,
+    where the labels are frames."""
+    year, counts = judge.metric.year, None
+    rows = challenge.predicted_rows(events, judge.classes, year)
+    if reference is not None:
+        labels = reference if frames is None else frames
+        counts = judge.count(labels, challenge.to_grid(rows, year), rows, seconds)
+        reference = [mirrored(event, judge.array) for event in reference]
+    return Result(name, events, challenge.format_rows(rows, year), reference, counts)
 
-    classes: Sequence[str]
-    metric: Metric
-    array: Array | None = None
 
-    def compare(
-        self,
-        name: str,
-        events: Sequence[Event],
-        reference: Sequence[Event] | None,
-        seconds: float,
-        truth: np.ndarray | None = None,
-    ) -> Result:
-        """`truth` has the reference's rows, where the labels are frames and their order counts."""
-        year, counts = self.metric.year, None
-        rows = challenge.predicted_rows(events, self.classes, year)
-        if reference is not None:
-            if self.array and self.array.ambiguity:
-                reference, truth = [mirrored(event, self.array) for event in reference], None
-            truth = challenge.to_rows(reference, self.classes, year) if truth is None else truth
-            written = challenge.to_grid(rows, year)
-            counts = count_rows(truth, written, len(self.classes), self.metric, rows, seconds)
-        return Result(name, events, challenge.format_rows(rows, year), reference, counts)
+def judge_for(dataset: Dataset, metric: Metric | None = None) -> Judge:
+    return Judge(dataset.classes, metric or metrics.choose_metric(dataset.edition), dataset.array)
 
 
 def run_dataset(
     model: Model, dataset: Dataset, check_format: bool = True, metric: Metric | None = None
 ) -> Iterator[Result]:
     """Predicts every recording from its audio, once all labels and headers have been checked."""
-    card = model.card
-    judge = Judge(dataset.classes, metric or metrics.choose_metric(dataset.edition), card.array)
-    references = [dataset.events(recording) for recording in dataset.recordings]
-    for recording, reference in zip(dataset.recordings, references, strict=True):
+    judge, model, jobs = judge_for(dataset, metric), model.for_array(dataset.array), []
+    for recording in dataset.recordings:
+        reference, seconds = dataset.events(recording), min(dataset.seconds(recording).values())
         if any(event.confidence < 1 for event in reference or ()):
             raise SeldError(
                 f"{recording.labels}: expected labels, found a model's predictions; if they have "
                 "been checked, remove their confidence column"
             )
-    channels = card.layout.file_channels
-    lengths = [min(dataset.seconds(r, channels).values()) for r in dataset.recordings]
-    jobs = list(zip(dataset.recordings, references, lengths, strict=True))
+        check_times(recording, reference or (), seconds)
+        jobs.append((recording, reference, seconds))
     for recording, reference, seconds in progress(jobs, desc="evaluate", unit="file"):
         events = model.predict(recording.audio, check_format=check_format)
-        truth = dataset.frames(recording)
-        yield judge.compare(recording.name, events, reference, seconds, truth)
+        yield compare(judge, recording.name, events, reference, seconds, dataset.frames(recording))
 
 
 def write_results(
     results: Iterable[Result],
-    classes: Sequence[str],
-    metric: Metric,
+    judge: Judge,
     out: PathLike,
     job: Json,
     report: Callable[[list[Result], Json], str] | None = None,
@@ -104,6 +94,7 @@ def write_results(
     Args:
         report: Makes `report.html` from the labelled results and their summary.
     """
+    classes, metric = judge.classes, judge.metric
     if metric.year != 2019:  # the only one that version 1 knew, and so did not name
         job = job | {"metric": asdict(metric)}
     with claim(out, KIND, job) as output:
@@ -111,6 +102,7 @@ def write_results(
             done, files = list(results), output.folder / "outputs"
             files.mkdir(exist_ok=True)
             storage.write_text(files / CLASSES_FILE, "\n".join(classes) + "\n")
+            storage.write_json(files / SCORING_FILE, judge.to_json())
             for result in done:
                 storage.write_text(files / f"{result.name}.csv", result.text)
             counts = {result.name: result.counts for result in done if result.counts}

@@ -1,18 +1,29 @@
 """Chooses the recordings that a model may be scored on."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from seld_tf.console import note
 from seld_tf.datasets import Dataset, Recording, get_fold, open_dataset
+from seld_tf.datasets.description import listed_array
+from seld_tf.datasets.layout import named_formats
 from seld_tf.errors import SeldError
+from seld_tf.events import name_key
+from seld_tf.geometry import Array, arrays_of
 from seld_tf.inference.card import Card
 from seld_tf.storage.paths import PathLike
 
 
-def select(card: Card, data: PathLike, fold: int | None, split: str = "test") -> Dataset:
+def select(
+    card: Card, data: PathLike, fold: int | None, split: str = "test", array: Array | None = None
+) -> Dataset:
     """The recordings of a fold's `test` or `validation` split. The fold defaults to the model's.
     Where the data gives no splits, the test is every recording that the model has not met."""
-    dataset, own = _for_model(card, open_dataset(data, card.formats), data), card.trained_on["fold"]
+    array = array or listed_array(Path(data))
+    if not array and not named_formats(data):  # a plain folder is taken to be the model's device's
+        array = card.array
+    dataset = _for_model(card, open_dataset(data, card.formats, array=array), data)
+    own = card.trained_on["fold"]
     if dataset.drawn:
         if fold not in (None, own):
             raise SeldError(f"{data}: expected given splits for --fold {fold}, found none")
@@ -48,13 +59,14 @@ def _use(card: Card, recording: Recording) -> str | None:
 
 def _for_model(card: Card, dataset: Dataset, data: PathLike) -> Dataset:
     """The dataset in the model's order of classes, if it has the model's classes and array."""
-    if dataset.array != card.array and (dataset.array or not dataset.plain):
-        raise SeldError(f"{data}: expected the model's microphone array, found another")
-    known = {name.casefold() for name in card.classes}
-    by_number = dataset.edition and dataset.year > 2019
-    fits = not by_number and all(name.casefold() in known for name in dataset.classes)
+    card.check_array(arrays_of(card.formats, dataset.array).values(), data)
+    if card.array and card.array.horizontal:
+        dataset = replace(dataset, array=replace(dataset.array or card.array, horizontal=True))
+    known = {name_key(name) for name in card.classes}
+    fits = not dataset.framed and all(name_key(name) in known for name in dataset.classes)
+    fits |= [*map(name_key, dataset.classes)] == [*map(name_key, card.classes)]
     labelled = any(recording.labels for recording in dataset.recordings)
-    if labelled and dataset.classes != card.classes and not fits:
+    if labelled and not fits:
         raise SeldError(
             f"{data}: expected the model's classes ({', '.join(card.classes)}), found "
             + ", ".join(dataset.classes)

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -60,6 +61,13 @@ def number(cell: str) -> float | None:
     except ValueError:
         return None
     return value if math.isfinite(value) else None
+
+
+def seconds(cell: str) -> float | None:
+    """A `number`, or a time on a clock as in 1:02:03.5 or 2:03.5."""
+    if not (clock := re.fullmatch(r"(?:(\d{1,3}):)?(\d{1,4}):([0-5]\d(?:[.,]\d*)?)", cell)):
+        return number(cell)
+    return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
 
 
 def as_text(cell: str) -> str:

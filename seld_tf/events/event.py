@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from seld_tf.geometry import to_angles, to_vectors, wrap
+from seld_tf.geometry import between, to_angles, to_vectors, wrap
 from seld_tf.geometry.arrays import Array
 
 
@@ -32,12 +32,18 @@ class Event:
     ambiguous: str = ""
 
     def directions(self, seconds: np.ndarray) -> np.ndarray:
-        """Azimuth and elevation `(times, 2)` at the given times."""
+        """Azimuth and elevation `(times, 2)` at the given times. Between two rows of its
+        trajectory, it takes the shortest way at a steady speed."""
         if self.trajectory is None:
             return np.tile([float(self.azimuth), self.elevation], (len(seconds), 1))
         times, azimuth, elevation = self.trajectory.T
-        axes = [np.interp(seconds, times, axis) for axis in to_vectors(azimuth, elevation).T]
-        return np.stack(to_angles(np.stack(axes, axis=-1)), axis=-1)
+        vectors = to_vectors(azimuth, elevation)
+        place = np.interp(seconds, times, np.arange(len(times)))
+        before = place.astype(int)
+        after = np.minimum(before + 1, len(times) - 1)
+        return np.stack(
+            to_angles(between(vectors[before], vectors[after], place - before)), axis=-1
+        )
 
 
 def moving(event: Event, azimuth: float, elevation: float) -> Event:
@@ -56,7 +62,15 @@ def mirrored(event: Event, array: Array | None) -> Event:
     if not (array and array.ambiguity):
         return event
     times = np.linspace(event.onset, event.offset, 2 + int(10 * (event.offset - event.onset)))
+    if event.trajectory is not None and len(event.trajectory) > len(times):
+        times = event.trajectory[:, 0]
     vectors = array.mirror(to_vectors(*event.directions(times).T))
     azimuth, elevation = map(float, to_angles(vectors.sum(axis=0)))
     path = None if event.trajectory is None else np.column_stack([times, *to_angles(vectors)])
-    return replace(event, azimuth=azimuth, elevation=elevation, trajectory=path)
+    return replace(
+        event,
+        azimuth=wrap(azimuth),
+        elevation=elevation,
+        trajectory=path,
+        ambiguous=array.ambiguity,
+    )

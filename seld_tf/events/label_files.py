@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from seld_tf.errors import SeldError, suggest
 from seld_tf.events import delimited
 from seld_tf.events.event import Event, moving
+from seld_tf.events.names import clean_name, name_key
 from seld_tf.geometry import separation, to_vectors, wrap
 from seld_tf.storage.paths import PathLike
 
@@ -33,6 +35,7 @@ _COLUMNS = {
 _IGNORED = r"[(\[](?:s|sec|seconds|deg|degrees)[)\]]|[^a-z]"
 _LONGEST_MOVE = 150  # degrees; towards 180 the shortest way is ill-defined
 _REQUIRED = tuple(_COLUMNS)[:5]
+_NEEDED = _REQUIRED[:4]  # for a header
 _RANGES = {
     "onset": (0, MAX_SECONDS),
     "offset": (0, MAX_SECONDS),
@@ -44,21 +47,30 @@ _RANGES = {
 }
 
 
-def read_events(path: PathLike, classes: Sequence[str] | None = None) -> list[Event]:
+def read_events(
+    path: PathLike, classes: Sequence[str] | None = None, needs_elevation: bool = True
+) -> list[Event]:
     """Reads a TAU 2019 label file, or what `predict` writes. Columns are found by name.
 
-    With `classes`, labels take their spelling from it and any other label is refused.
+    Args:
+        classes: Labels take their spelling from these, and any other label is refused.
+        needs_elevation: If not, an event without one has 0, and the `ambiguous` word `elevation`.
     """
     lines = delimited.read_lines(Path(path))
     start, separator, header = _find_header(lines, path)
-    spellings = {name.casefold(): name for name in classes or ()} | {n: n for n in classes or ()}
+    if needs_elevation and "elevation" not in header:
+        raise SeldError(
+            f"{path}: expected an elevation column, found none; only a flat array's labels may "
+            "leave it out"
+        )
     events: list[Event] = []
+    places = []
     recordings = set()
     for index, line in enumerate(lines[start + 1 :], start + 2):
         cells = delimited.split(line, separator)
         if (
             not cells
-            or (line.startswith("#") and len(cells) < len(_REQUIRED))
+            or (line.startswith("#") and len(cells) < len(_NEEDED))
             or _column_names(cells) == header
         ):
             continue
@@ -69,25 +81,36 @@ def read_events(path: PathLike, classes: Sequence[str] | None = None) -> list[Ev
         recordings.add(row.get("recording"))
         if len(recordings) > 1:
             raise SeldError(f"{where}: expected the events of one recording, found a second")
-        label = delimited.from_text(row.get("class", ""))
+        label = clean_name(delimited.from_text(row.get("class", "")))
         if not label:
             raise SeldError(f"{where}: expected a class, found an empty cell")
         if _is_total(label, row, events):
             continue
-        if classes is not None:
-            if label.casefold() not in spellings:
-                raise SeldError(f"{where}: unknown class {label!r}; {suggest(label, classes)}")
-            label = spellings.get(label) or spellings[label.casefold()]
+        if not needs_elevation and not row.get("elevation"):
+            row |= {"elevation": "0", "ambiguous": "elevation"}
         events.append(_event(label, {"confidence": "1", **row}, where))
+        places.append(where)
     _check_size(events, path)
-    return events
+    return events if classes is None else _respelt(events, places, classes)
+
+
+def _respelt(events: list[Event], places: list[str], classes: Sequence[str]) -> list[Event]:
+    spellings = {name_key(name): name for name in classes} | {name: name for name in classes}
+    respelt = []
+    for event, where in zip(events, places, strict=True):
+        if not (name := spellings.get(event.label) or spellings.get(name_key(event.label))):
+            raise SeldError(
+                f"{where}: unknown class {event.label!r}; {suggest(event.label, classes)}"
+            )
+        respelt.append(event if name == event.label else replace(event, label=name))
+    return respelt
 
 
 def _is_total(label: str, row: dict[str, str], events: list[Event]) -> bool:
     """Whether this is a spreadsheet's row of sums."""
     if not events or not re.fullmatch(r"(grand |sub)?totals?:?|sum:?", label.lower()):
         return False
-    offset = delimited.number(row.get("offset", ""))
+    offset = delimited.seconds(row.get("offset", ""))
     return offset is None or abs(offset - sum(event.offset for event in events)) < 0.01
 
 
@@ -110,17 +133,24 @@ def _find_header(lines: list[str], path: PathLike) -> tuple[int, str, list[str]]
     for index, line in enumerate(lines[:50]):
         for separator in delimited.SEPARATORS + " ":
             header = _column_names(delimited.split(line, separator))
-            if all(header.count(name) == 1 for name in _REQUIRED):
+            if all(header.count(name) == 1 for name in _NEEDED) and header.count("elevation") < 2:
+                _check_elevation_heading(header, path)
                 return index, separator, header
     found = next((line for line in lines if line.strip()), "an empty file")
     raise SeldError(f"{path}: expected a header with {', '.join(_REQUIRED)}; found {found:.70}")
+
+
+def _check_elevation_heading(header: list[str], path: PathLike) -> None:
+    """A heading with another unit must not pass for a file without elevations."""
+    if "elevation" not in header and any(name.startswith("el") for name in header):
+        raise SeldError(f"{path}: expected a header with elevation in degrees, found another")
 
 
 def _event(label: str, row: dict[str, str], where: str) -> Event:
     values = {}
     for name, (low, high) in _RANGES.items():
         found = row.get(name) or row.get(name.removeprefix("end_"), "")
-        value = delimited.number(found)
+        value = delimited.seconds(found) if name in ("onset", "offset") else delimited.number(found)
         if value is None or not low <= value <= high:
             swapped = name == "elevation" and value is not None and abs(value) <= 360
             hint = "; are the azimuth and elevation columns swapped?" if swapped else ""
@@ -152,20 +182,23 @@ def _cells(event: Event, *angles: float) -> list[str]:
 
 
 def format_events(
-    events: Iterable[Event], recording: str | None = None, header: bool = True, ambiguous: str = ""
+    events: Iterable[Event],
+    recording: str | None = None,
+    header: bool = True,
+    ambiguous: bool = False,
 ) -> str:
     """CSV text with a row for each event. `recording` adds a first column that names it, and
     `ambiguous` a last one that says what the microphones cannot tell."""
     first = [] if recording is None else [delimited.as_text(recording)]
-    last = [ambiguous] if ambiguous else []
     names = [*_REQUIRED, "confidence"]
     if recording is not None:
         names.insert(0, "recording")
     if ambiguous:
         names.append("ambiguous")
-    rows = [
-        [*first, *_cells(e, e.azimuth, e.elevation), f"{e.confidence:.3f}", *last] for e in events
-    ]
+    rows = []
+    for event in events:
+        row = [*first, *_cells(event, event.azimuth, event.elevation), f"{event.confidence:.3f}"]
+        rows.append([*row, event.ambiguous] if ambiguous else row)
     return _csv([names, *rows] if header else rows)
 
 

@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,12 @@ import numpy as np
 
 from seld_tf import storage
 from seld_tf.console import muted
-from seld_tf.errors import SeldError
-from seld_tf.exporters import saved_model, tflite
-from seld_tf.geometry import separation, to_vectors
+from seld_tf.exporters import agreement, saved_model, tflite
+from seld_tf.geometry import Array
 from seld_tf.inference import Card, Model, Stream
 from seld_tf.inference.chunker import Frames
 from seld_tf.inference.model import join_frames
-from seld_tf.inference.tflite import open_tflite, read_card
+from seld_tf.inference.tflite import open_tflite
 from seld_tf.records import storage_errors
 from seld_tf.storage import paths
 from seld_tf.storage.outputs import claim
@@ -26,9 +26,7 @@ from seld_tf.storage.paths import PathLike
 from seld_tf.training.runs import Run
 
 TFLITE_FILE = "model.tflite"
-# The most that activity and direction (in degrees) may differ from Keras.
-_FLOAT_LIMITS = (1e-3, 0.5)
-_QUANTIZED_LIMITS = (0.5, 30.0)
+_PROBE_SECONDS, _QUANTIZED_PROBE_SECONDS = 6, 30
 
 
 @dataclass(frozen=True)
@@ -48,13 +46,22 @@ class Exported:
     direction_difference: float
 
 
-def export(run: Run, out: PathLike, quantize: bool = False) -> list[Exported]:
+def export(
+    run: Run, out: PathLike, quantize: bool = False, sound: np.ndarray | None = None
+) -> list[Exported]:
     """Adds a version under `out/saved_model/`, and makes its TFLite file `out/model.tflite`. Each
-    version keeps a copy of its own in `assets.extra/`."""
+    version keeps a copy of its own in `assets.extra/`.
+
+    Args:
+        sound: Audio as the model takes it, to check the exports on beside generated sounds.
+    """
     for member in run.members:
         _avoid_cudnn(member.network)
-    probe = _probe(run.card)
-    expected = run.model().frames(probe, run.card.sample_rate, check_format=False)
+    card = run.card
+    probe = agreement.probe(card, _QUANTIZED_PROBE_SECONDS if quantize else _PROBE_SECONDS)
+    if sound is not None:
+        probe = np.concatenate([sound, probe])
+    expected = _frames(run.model(), probe)
     folder = paths.local(out)
     with (
         storage_errors(out),
@@ -65,13 +72,14 @@ def export(run: Run, out: PathLike, quantize: bool = False) -> list[Exported]:
         with muted():
             saved_model.write(run, served)
             tflite.write(run, lite, quantize, Path(scratch) / "static")
-        limits = _QUANTIZED_LIMITS if quantize else _FLOAT_LIMITS
+        exact = agreement.require_same_frames
+        require = agreement.require_same_events if quantize else exact
         checks = [
-            _check(saved_model.open_saved_model(served), served, probe, expected, _FLOAT_LIMITS),
-            _check(open_tflite(lite), lite, probe, expected, limits),
+            _check(saved_model.open_saved_model(served), served, probe, expected, exact),
+            _check(open_tflite(lite), lite, probe, expected, require),
         ]
-        if run.card.streams:
-            _compare("the stream", run.card, _streamed(lite, probe), expected, limits)
+        if card.streams:
+            require("the stream", card, _streamed(lite, card, probe), expected)
         shutil.copyfile(lite, served / saved_model.EXTRA / TFLITE_FILE)
         home = folder / saved_model.VERSIONS
         number = max((int(path.name) for path in saved_model.versions(home)), default=0) + 1
@@ -89,59 +97,34 @@ def _avoid_cudnn(layer: Any) -> None:
         _avoid_cudnn(child)
 
 
-def _probe(card: Card) -> np.ndarray:
-    """One window of noise, with a burst from another direction in each second."""
-    rng = np.random.default_rng(0)
-    samples = (card.windowing.frames - card.windowing.delay) * card.windowing.hop
-    second, phase = np.divmod(np.arange(samples), card.sample_rate)
-    tone = np.sin(phase * rng.uniform(0.05, 0.5, second[-1] + 1)[second])
-    burst = (tone + rng.normal(size=samples)) * (phase < 0.6 * card.sample_rate)
-    gains = rng.uniform(-1, 1, (second[-1] + 1, card.channels))[second]
-    noise = rng.normal(size=(samples, card.channels))
-    return (3e-3 * burst[:, None] * gains + 3e-4 * noise).astype(np.float32)
+def _as_given(card: Card) -> Array | None:
+    """The model's array, for audio that has its channels picked and in order already."""
+    return card.array and card.array.as_read()
 
 
-def _streamed(path: Path, probe: np.ndarray) -> Frames:
-    stream = Stream(path, read_card(path).sample_rate, check_format=False)
+def _frames(model: Model, probe: np.ndarray) -> Frames:
+    return model.for_array(_as_given(model.card)).frames(probe, model.card.sample_rate, False)
+
+
+def _streamed(path: Path, card: Card, probe: np.ndarray) -> Frames:
+    stream = Stream(path, card.sample_rate, check_format=False, array=_as_given(card))
     stream.push(probe)
     first = stream.frames
     stream.close()
-    return join_frames([first, stream.frames], len(stream.card.classes))
+    return join_frames([first, stream.frames], len(card.classes))
 
 
 def _check(
-    model: Model, path: Path, probe: np.ndarray, expected: Frames, limits: tuple[float, float]
+    model: Model,
+    path: Path,
+    probe: np.ndarray,
+    expected: Frames,
+    require: Callable[[str, Card, Frames, Frames], None],
 ) -> tuple[int, float, float, float]:
-    rate = model.card.sample_rate
-    differences = _compare(
-        model.runtime_name, model.card, model.frames(probe, rate, False), expected, limits
-    )
-    start = time.perf_counter()
-    model.frames(probe, rate, check_format=False)
-    windowing = model.card.windowing
+    found = _frames(model, probe)
+    require(model.runtime_name, model.card, found, expected)
+    windowing, start = model.card.windowing, time.perf_counter()
+    _frames(model, probe[: (windowing.frames - windowing.delay) * windowing.hop])
     seconds = (windowing.frames - windowing.before - windowing.after) * model.card.hop_seconds
     size = sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file())
-    return size, seconds / (time.perf_counter() - start), *differences
-
-
-def _compare(
-    name: str, card: Card, found: Frames, expected: Frames, limits: tuple[float, float]
-) -> tuple[float, float]:
-    activity = np.abs(found["activity"] - expected["activity"])
-    vectors = [
-        to_vectors(f["azimuth"].astype(float), f["elevation"].astype(float))
-        for f in (found, expected)
-    ]
-    angles = separation(*vectors)
-    # Raw phase jumps by 2π at its seam, and a silent class's direction is ill-defined.
-    phase = any("spectrum" in config["features"]["parts"] for config in card.configs)
-    worst = (
-        np.percentile(activity, 90 if phase else 100),
-        np.percentile(angles, 90 if phase else 99),
-    )
-    if not (worst[0] <= limits[0] and worst[1] <= limits[1]):
-        raise SeldError(
-            f"{name}: expected results within {limits[0]} and {limits[1]}° of Keras, found "
-            f"{worst[0]:.2g} and {worst[1]:.2g}°; nothing was exported"
-        )
-    return float(activity.max()), float(angles.mean())
+    return size, seconds / (time.perf_counter() - start), *agreement.differences(found, expected)

@@ -14,27 +14,26 @@ from seld_tf import storage
 from seld_tf.audio import PEAK_LIMIT
 from seld_tf.errors import SeldError
 from seld_tf.exporters.wav import decode_wav, require
-from seld_tf.inference import Card, Model
+from seld_tf.inference import Card, Model, damage
 from seld_tf.inference.card import CARD_FILE
 from seld_tf.models import System
 from seld_tf.training.runs import Run
 
 VERSIONS = "saved_model"
+GRAPH = "saved_model.pb"
 EXTRA = "assets.extra"
 WARMUP = "tf_serving_warmup_requests"
 
 
 def versions(folder: Path) -> list[Path]:
     """The numbered SavedModels in a folder, oldest first."""
-    found = [
-        path.parent for path in folder.glob("*/saved_model.pb") if path.parent.name.isdecimal()
-    ]
+    found = [path.parent for path in folder.glob(f"*/{GRAPH}") if path.parent.name.isdecimal()]
     return sorted(found, key=lambda path: int(path.name))
 
 
 def find(folder: Path) -> Path | None:
     """The SavedModel that this folder is, or the newest one that it holds."""
-    if (folder / "saved_model.pb").is_file():
+    if (folder / GRAPH).is_file():
         return folder
     found = versions(folder) or versions(folder / VERSIONS)
     return found[-1] if found else None
@@ -45,7 +44,9 @@ def open_saved_model(folder: Path) -> Model:
         raise SeldError(
             f"{folder}: expected a SavedModel from `seld-tf export`, found no card in it"
         )
-    card = Card.from_json(storage.read_json(folder / EXTRA / CARD_FILE), folder)
+    card = Card.from_json(tree := storage.read_json(folder / EXTRA / CARD_FILE), folder)
+    if "checksum" in tree:  # of the graph; TensorFlow checks the variables itself
+        damage.check_sum((folder / GRAPH).read_bytes(), tree["checksum"], folder)
     try:
         loaded = tf.saved_model.load(str(folder))
     except Exception as error:  # protobuf, the checkpoint reader and TensorFlow each have their own
@@ -73,7 +74,7 @@ def write(run: Run, folder: Path) -> None:
         with tf.control_dependencies([require(tf.size(wav) > 0, "expected at least one WAV file")]):
             spec = tf.RaggedTensorSpec([None, card.channels], ragged_rank=0)
             waveforms, rates = tf.map_fn(
-                lambda file: decode_wav(file, card.channels),
+                lambda file: decode_wav(file, card.layout),
                 tf.identity(wav),
                 fn_output_signature=(spec, tf.int32),
             )
@@ -96,7 +97,8 @@ def write(run: Run, folder: Path) -> None:
     archive.add_endpoint("card", lambda ignored: {"card": tf.constant([text])}, [ignored])
     archive.write_out(str(folder), verbose=False)
     (folder / EXTRA).mkdir(exist_ok=True)
-    storage.write_json(folder / EXTRA / CARD_FILE, card.to_json())
+    checksum = damage.checksum((folder / GRAPH).read_bytes())
+    storage.write_json(folder / EXTRA / CARD_FILE, card.to_json() | {"checksum": checksum})
     _write_warmup(card, folder / EXTRA / WARMUP)
 
 

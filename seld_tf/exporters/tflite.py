@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from seld_tf.features.stft import Portable
 from seld_tf.inference.card import CARD_FILE
+from seld_tf.inference.damage import checksum
 from seld_tf.inference.tflite import STREAM_SIGNATURE, WINDOW_SIGNATURE
 from seld_tf.models import System
 from seld_tf.models.system import build_stream, readout
@@ -32,9 +33,10 @@ def write(run: Run, path: Path, quantize: bool, scratch: Path) -> None:
     converter = tf.lite.TFLiteConverter.from_saved_model(str(scratch))
     if quantize:
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
-    path.write_bytes(converter.convert())
+    path.write_bytes(flatbuffer := converter.convert())
+    text = json.dumps(card.to_json() | {"checksum": checksum(flatbuffer)})
     with zipfile.ZipFile(path, "a") as appended:
-        appended.writestr(zipfile.ZipInfo(CARD_FILE), json.dumps(card.to_json()))
+        appended.writestr(zipfile.ZipInfo(CARD_FILE), text, zipfile.ZIP_DEFLATED)
 
 
 def _add_stream(archive: keras.export.ExportArchive, run: Run, portable: Portable) -> None:

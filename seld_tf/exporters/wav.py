@@ -1,15 +1,18 @@
-"""Reads 16-bit WAV bytes inside a graph.
+"""Reads 16-bit WAV bytes inside a graph, by the rules of `seld_tf.audio.wav`.
 
 `tf.audio.decode_wav` refuses the extensible header, which most programs write for four channels.
 """
 
+from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
-from seld_tf.audio import FUMA_MARK, UNKNOWN_SIZES
-
-_PCM, _EXTENSIBLE = 1, 0xFFFE
+from seld_tf.audio import Layout, wav
+from seld_tf.errors import SeldError
+from seld_tf.geometry.arrays import MOST_RECORDED
+from seld_tf.geometry.channels import TITLES
 
 
 def require(condition: Any, *message: Any) -> Any:
@@ -17,8 +20,8 @@ def require(condition: Any, *message: Any) -> Any:
     return tf.debugging.Assert(tf.reduce_all(condition), list(message))
 
 
-def decode_wav(file: Any, channels: int) -> tuple[Any, Any]:
-    """Samples `(samples, channels)` and the sample rate."""
+def decode_wav(file: Any, layout: Layout) -> tuple[Any, Any]:
+    """Samples `(samples, channels)` of a device's own file as the layout has them, and the rate."""
     length = tf.cast(tf.strings.length(file), tf.int64)
 
     def read(start: Any, size: Any) -> Any:
@@ -41,28 +44,49 @@ def decode_wav(file: Any, channels: int) -> tuple[Any, Any]:
         return tf.where(read(start, 4) == tag, start + 8, length + 1)
 
     fmt, data = find("fmt "), find("data")
-    kind = tf.where(number(fmt, 2) == _EXTENSIBLE, number(fmt + 24, 2), number(fmt, 2))
-    size = number(data - 4, 4)
-    unknown = [(size >= span.start) & (size < span.stop) for span in UNKNOWN_SIZES]
-    # A size of 0 is true if what follows is a whole chunk, such as tags, and not samples.
-    named = tf.strings.regex_full_match(read(data, 4), "[ -~]{4}")
-    empty = (size == 0) & named & (data + 8 + number(data + 4, 4) <= length)
-    size = tf.where(tf.reduce_any(unknown) & ~empty, length - data, size)
-    fuma = (number(fmt, 2) == _EXTENSIBLE) & (read(fmt + 28, 4) == FUMA_MARK)
-    wav = (read(0, 4) == "RIFF") & (read(8, 4) == "WAVE") & (data <= length)
+    fields = {name: number(fmt + at, size) for name, (at, size) in wav.FORMAT_FIELDS.items()}
+    extended, channels = fields["kind"] == wav.EXTENSIBLE, fields["channels"]
+    kind = tf.where(extended, fields["extended_kind"], fields["kind"])
+    size, present = number(data - 4, 4), length - data
+    # What follows the stated size is audio too, unless it is a chunk or mere padding.
+    named = tf.strings.regex_full_match(read(data + size, 4), wav.CHUNK_NAME)
+    chunk = named & (number(data + size + 4, 4) <= wav.MAX_CHUNK_BYTES)
+    stale = ~chunk & ((present - size > wav.TRAILING_BYTES) | (size == 0))
+    size = tf.where(wav.is_unknown_size(size) | stale, present, size)
+    is_wav = (read(0, 4) == "RIFF") & (read(8, 4) == "WAVE") & (data <= length)
+    picks = tf.gather(_picks(layout), tf.minimum(channels, MOST_RECORDED + 1))
+    expected = (
+        f"{layout.channels} channels" if layout.arrays[1:] else layout.arrays[0].expected_channels
+    )
     checks = [
         require(
-            wav & (kind == _PCM) & (number(fmt + 14, 2) == 16), "expected a 16-bit PCM WAV file"
+            is_wav & (kind == wav.PCM) & (fields["bits"] == 16), "expected a 16-bit PCM WAV file"
         ),
-        require(
-            ~wav | (number(fmt + 2, 2) == channels),
-            f"expected {channels} channels, found",
-            number(fmt + 2, 2),
-        ),
-        require(~fuma, "expected ambisonics in ACN order, found FuMa B-format"),
-        require(~wav | (data + size <= length), "expected a whole WAV file, found a truncated one"),
+        require(~is_wav | (picks[0] >= 0), f"expected {expected}, found", channels),
+        require(~is_wav | (size <= present), "expected a whole WAV file, found a truncated one"),
     ]
+    fuma = extended & (read(fmt + wav.FORMAT_FIELDS["family"][0], 4) == wav.FUMA_MARK)
+    metadata = tf.strings.join([read(0, data), read(data + size, length)])
+    for ambisonics, pattern in wav.STATED_AMBISONICS.items():
+        if ambisonics != layout.arrays[0].ambisonics:
+            # The pattern is matched as UTF-8, which the header's numbers are not.
+            text = tf.strings.unicode_transcode(metadata, "ISO-8859-1", "UTF-8")
+            stated = tf.strings.regex_full_match(text, f"(?s).*(?:{pattern}).*")
+            stated |= fuma & (ambisonics == "fuma")
+            checks.append(
+                require(~stated, f"expected the model's channels, found {TITLES[ambisonics]}")
+            )
     with tf.control_dependencies(checks):
         samples = tf.io.decode_raw(read(data, size - size % (2 * channels)), tf.int16)
         samples = tf.reshape(tf.cast(samples, tf.float32) / 32768, (-1, channels))
-        return samples, tf.cast(number(fmt + 4, 4), tf.int32)
+        mixer = layout.to_acn(np.eye(layout.channels, dtype=np.float32))
+        return tf.gather(samples, picks, axis=1) @ mixer, tf.cast(fields["rate"], tf.int32)
+
+
+def _picks(layout: Layout) -> np.ndarray:
+    """For each number of channels that a file may have, those to take; -1 if it does not fit."""
+    table = np.full((MOST_RECORDED + 2, layout.channels), -1)
+    for found in range(MOST_RECORDED + 1):
+        with suppress(SeldError):
+            table[found] = layout.picks("", found)
+    return table

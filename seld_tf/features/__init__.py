@@ -1,7 +1,7 @@
 """Front ends as Keras layers. Each takes `(batch, samples, channels)` and returns
 `(batch, frames, bins, channels)`, with frame t centred on sample t × hop."""
 
-from seld_tf.features.frontend import FrontEnd, Standardize
+from seld_tf.features.frontend import FrontEnd, Standardize, heard
 from seld_tf.features.layers import (
     ArrayField,
     GccPhat,
@@ -20,4 +20,5 @@ __all__ = [
     "MagnitudePhase",
     "SoundField",
     "Standardize",
+    "heard",
 ]

@@ -7,18 +7,25 @@ import numpy as np
 from keras import ops
 
 from seld_tf.config import Features
+from seld_tf.config.kinds import Part
 from seld_tf.features import layers
 from seld_tf.features.stft import Portable, Tensor
 
-_LAYERS: dict[str, type[layers.Spectral]] = {
-    "logmel": layers.LogMel,
-    "gcc": layers.GccPhat,
-    "active": layers.Intensity,
-    "reactive": layers.Intensity,
-    "spectrum": layers.MagnitudePhase,
-    "soundfield": layers.SoundField,
-}
-_SLICES = {"active": slice(0, 3), "reactive": slice(3, 6)}
+
+def _layer_of(features: Features, part: Part) -> type[layers.Spectral]:
+    return getattr(layers, features.kinds[part].layers[features.parts[part]])
+
+
+def heard(features: Features, parts: Mapping[Any, Tensor]) -> Tensor:
+    """`(batch, frames, 1)`: 0 in digital silence, which holds no event, and else 1."""
+    part = next(iter(features.kinds))
+    loudness = _layer_of(features, part).loudness(ops.cast(parts[part], "float32"))
+    return ops.cast(ops.expand_dims(ops.max(loudness, axis=(2, 3)), -1) > 0, "float32")
+
+
+def _slice(x: Tensor, channels: slice) -> Tensor:
+    """A slice of everything would cost a copy."""
+    return x if channels == slice(0, x.shape[-1]) else x[..., channels]
 
 
 @layers.register
@@ -34,27 +41,20 @@ class FrontEnd(layers.FeatureLayer):
         **kwargs: Any,
     ) -> None:
         super().__init__(features, portable, margin, **kwargs)
+        kinds = {_layer_of(self.features, part) for part in self.features.parts}
         self.extractors = {
-            k.__name__: k(self.features, portable, margin) for k in self._kinds().values()
+            kind.__name__: kind(self.features, portable, margin)
+            for kind in sorted(kinds, key=lambda kind: kind.__name__)
         }
 
-    def _kinds(self) -> dict[str, type[layers.Spectral]]:
-        if self.features.parts.get("soundfield") == "mic":
-            return {"soundfield": layers.ArrayField}
-        return {part: _LAYERS[part] for part in self.features.shapes}
-
     def call(self, waveform: Tensor) -> dict[str, Tensor]:
-        results, parts = {}, {}
-        formats = self.features.formats
-        format_of = {str(part): format_ for part, format_ in self.features.parts.items()}
-        sounds = ops.split(waveform, len(formats), axis=-1) if formats[1:] else [waveform]
-        for part, kind in self._kinds().items():
-            if kind not in results:
-                sound = sounds[formats.index(format_of[part])]
-                results[kind] = self.extractors[kind.__name__](sound)
-            parts[str(part)] = (
-                results[kind][..., _SLICES[part]] if part in _SLICES else results[kind]
-            )
+        features, results, parts = self.features, {}, {}
+        for part, (_, channels) in features.shapes.items():
+            name, first = _layer_of(features, part).__name__, features.kinds[part].first_channel
+            if name not in results:
+                columns = features.layout.columns(features.parts[part])
+                results[name] = self.extractors[name](_slice(waveform, columns))
+            parts[str(part)] = _slice(results[name], slice(first, first + channels))
         return parts
 
     def compute_output_shape(self, shape: tuple[Any, ...]) -> dict[str, tuple[Any, ...]]:
@@ -88,6 +88,6 @@ class Standardize(layers.FeatureLayer):
 
     def call(self, parts: Mapping[str, Tensor]) -> Tensor:
         joined = self.join({name: ops.cast(part, "float32") for name, part in parts.items()})
-        if "soundfield" in self.features.parts:
+        if self.features.family == "field":
             return joined
         return (joined - self.mean) * self.gain

@@ -7,16 +7,17 @@ import numpy as np
 from keras import ops
 
 from seld_tf.config import Features
+from seld_tf.config.kinds import FEATURE_KINDS, Part
 from seld_tf.features.mel import band_edges, filterbank
-from seld_tf.features.steering import sharpness, steering
+from seld_tf.features.steering import mixdown, sharpness, steering
 from seld_tf.features.stft import TRANSFORMS, Portable, Stft, Tensor
-from seld_tf.geometry import CHANNELS, FOA_XYZ, MIC_PAIRS
-from seld_tf.geometry.arrays import TAU_ARRAY
+from seld_tf.geometry import FOA_XYZ, Array, arrays_of
 
 register = keras.saving.register_keras_serializable(package="seld_tf")
 
 # Far below the quietest 24-bit audio, yet its square is still a normal float32.
 _TINY = 1e-15
+SILENT_POWER = 1e-24  # one step of 24-bit audio has about 1e-14
 
 
 class FeatureLayer(keras.layers.Layer):
@@ -55,8 +56,17 @@ class FeatureLayer(keras.layers.Layer):
 class Spectral(FeatureLayer):
     """Maps `(batch, samples, microphones)` to `(batch, frames, bins, channels)`."""
 
-    channels: int
+    part: Part
     precision = "float32"
+
+    def channels(self, microphones: int) -> int:
+        return FEATURE_KINDS[self.part].channels(microphones)
+
+    @staticmethod
+    def loudness(values: Tensor) -> Tensor:
+        """From these features, numbers `(batch, frames, n, m)` of which one is above 0 in every
+        frame that is not digital silence."""
+        return ops.abs(values)
 
     @property
     def bins(self) -> int:
@@ -79,10 +89,10 @@ class Spectral(FeatureLayer):
         kind, f = TRANSFORMS[self.portable], self.features
         stft = kind(waveform, f.hop, *self.window_and_fft, f.edge, self.margin, self.precision)
         planes = ops.transpose(self.planes(stft), (1, 2, 0))
-        return ops.reshape(planes, (ops.shape(waveform)[0], -1, self.bins, self.channels))
+        return ops.reshape(planes, (ops.shape(waveform)[0], -1, *planes.shape[1:]))
 
     def compute_output_shape(self, shape: tuple[Any, ...]) -> tuple[Any, ...]:
-        return shape[0], self.frames(shape[1]), self.bins, self.channels
+        return shape[0], self.frames(shape[1]), self.bins, self.channels(shape[2])
 
 
 def _power(stft: Stft) -> Tensor:
@@ -104,7 +114,11 @@ def _xyz(dipoles: Tensor) -> list[Tensor]:
 class LogMel(Spectral):
     """Mel-band power of each channel in dB, with a floor at -100 dB."""
 
-    channels = CHANNELS
+    part = "logmel"
+
+    @staticmethod
+    def loudness(values: Tensor) -> Tensor:
+        return values + 99.9
 
     def planes(self, stft: Stft) -> Tensor:
         return ops.log(ops.maximum(self.mel(stft, _power(stft)), 1e-10)) * float(10 / np.log(10))
@@ -112,15 +126,20 @@ class LogMel(Spectral):
 
 @register
 class GccPhat(Spectral):
-    """Phase-only cross-correlation of the six pairs, at lags of ±mel_bands / 2 samples.
+    """Phase-only cross-correlation of each pair of channels, at lags of ±mel_bands / 2 samples.
 
     A peak at a positive lag means that the pair's second channel hears the sound later. Digital
     silence gives 1 at lag 0.
     """
 
-    channels = len(MIC_PAIRS)
+    part = "gcc"
     # Every bin counts alike, and resampling leaves those next to the Nyquist frequency 140 dB down.
     precision = "float64"
+
+    @staticmethod
+    def loudness(values: Tensor) -> Tensor:
+        middle = values.shape[2] // 2
+        return 0.999 - values[:, :, middle : middle + 1]
 
     @property
     def bins(self) -> int:
@@ -139,7 +158,7 @@ class GccPhat(Spectral):
         bins, lags = np.arange(stft.fft // 2 + 1), np.arange(self.bins // 2 + 1)
         weight = np.where(bins % (stft.fft // 2), 2, 1)[:, None] / stft.fft
         phase = 2 * np.pi * np.outer(bins, lags) / stft.fft
-        pairs = [_cross(real, imag, first) for first in range(CHANNELS - 1)]
+        pairs = [_cross(real, imag, first) for first in range(real.shape[0] - 1)]
         even = ops.concatenate([stft.project(pair[0], weight * np.cos(phase)) for pair in pairs])
         odd = ops.concatenate([stft.project(pair[1], weight * np.sin(phase)) for pair in pairs])
         return ops.concatenate([ops.flip((even + odd)[..., 1:], axis=-1), even - odd], axis=-1)
@@ -154,7 +173,8 @@ class Intensity(Spectral):
     each part has unit length in every STFT bin before it is filtered.
     """
 
-    channels = 6
+    def channels(self, microphones: int) -> int:
+        return 6
 
     def planes(self, stft: Stft) -> Tensor:
         towards, reactive = _cross(stft.real, stft.imag, 0)
@@ -169,15 +189,23 @@ class Intensity(Spectral):
         return ops.concatenate([axis for part in parts for axis in _xyz(self.mel(stft, part))])
 
 
+class Field(Spectral):
+    """Two powers and a vector that points at the source, for each mel band."""
+
+    part = "soundfield"
+
+    @staticmethod
+    def loudness(values: Tensor) -> Tensor:
+        return ops.mean(values[..., :1], axis=2, keepdims=True) - SILENT_POWER
+
+
 @register
-class SoundField(Spectral):
+class SoundField(Field):
     """Linear mel-band statistics of FOA audio, which add when independent scenes do.
 
     The channels are the power of W, the summed power of X, Y and Z, and the x, y, z of the active
     intensity, signed to point at the source.
     """
-
-    channels = 5
 
     def planes(self, stft: Stft) -> Tensor:
         power, towards = _power(stft), _cross(stft.real, stft.imag, 0)[0]
@@ -186,7 +214,7 @@ class SoundField(Spectral):
 
 
 @register
-class ArrayField(Spectral):
+class ArrayField(Field):
     """The counterpart of `SoundField` for a microphone array: the config's, or else TAU's.
 
     The channels are the microphones' mean power, their power after whitening against a diffuse
@@ -194,11 +222,17 @@ class ArrayField(Spectral):
     is the geometric mean of those powers, times how far it stands out from other directions.
     """
 
-    channels = 5
+    @property
+    def array(self) -> Array:
+        return arrays_of(("mic",), self.features.array)["mic"]
+
+    def call(self, waveform: Tensor) -> Tensor:
+        mixer = mixdown(self.array)
+        return super().call(waveform if mixer is None else ops.matmul(waveform, mixer))
 
     def planes(self, stft: Stft) -> Tensor:
-        f, array = self.features, self.features.array or TAU_ARRAY
-        count, centres = len(array.microphones), band_edges(f.mel_bands, f.mel_min_hz, f.mel_max_hz)
+        f, array = self.features, self.array
+        count, centres = stft.real.shape[0], band_edges(f.mel_bands, f.mel_min_hz, f.mel_max_hz)
         totals, beams, grids = map(stft.constant, steering(array, tuple(centres[1:-1])))
         real, imag = zip(*(_cross(stft.real, stft.imag, n) for n in range(count - 1)), strict=True)
         spectra = ops.concatenate([self.mel(stft, part) for part in (_power(stft), *real, *imag)])
@@ -214,9 +248,13 @@ class ArrayField(Spectral):
 
 @register
 class MagnitudePhase(Spectral):
-    """Four magnitudes, then four phases in radians, of every STFT bin but the first."""
+    """The channels' magnitudes, then their phases in radians, of every STFT bin but the first."""
 
-    channels = 2 * CHANNELS
+    part = "spectrum"
+
+    @staticmethod
+    def loudness(values: Tensor) -> Tensor:
+        return values[..., : values.shape[-1] // 2]
 
     @property
     def bins(self) -> int:

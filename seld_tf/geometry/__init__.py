@@ -2,6 +2,7 @@
 
 from seld_tf.geometry.angles import (
     angles_of,
+    between,
     cartesian,
     separation,
     spread,
@@ -9,30 +10,30 @@ from seld_tf.geometry.angles import (
     to_vectors,
     wrap,
 )
+from seld_tf.geometry.arrays import FOA, TAU_ARRAY, Array, arrays_of
 from seld_tf.geometry.channels import (
-    CHANNELS,
     FOA_XYZ,
     FORMATS,
-    MIC_PAIRS,
     SPEED_OF_SOUND,
     TETRAHEDRON,
     Format,
     foa_gains,
-    from_fuma,
 )
 
 __all__ = [
-    "CHANNELS",
+    "FOA",
     "FOA_XYZ",
     "FORMATS",
-    "MIC_PAIRS",
     "SPEED_OF_SOUND",
+    "TAU_ARRAY",
     "TETRAHEDRON",
+    "Array",
     "Format",
     "angles_of",
+    "arrays_of",
+    "between",
     "cartesian",
     "foa_gains",
-    "from_fuma",
     "separation",
     "spread",
     "to_angles",

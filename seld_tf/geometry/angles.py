@@ -41,6 +41,12 @@ def separation(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.degrees(np.arccos(np.clip(np.einsum("...i,...i", a, b), -1.0, 1.0)))
 
 
+def between(a: np.ndarray, b: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """The directions `(n, 3)` that lie this share of the angle from unit vectors `a` to `b`."""
+    turns, share = separation(a, b)[:, None] / 180, share[:, None]
+    return (1 - share) * np.sinc((1 - share) * turns) * a + share * np.sinc(share * turns) * b
+
+
 def spread(count: int) -> np.ndarray:
     """Unit vectors `(count, 3)` that cover the sphere evenly, on a golden-angle spiral."""
     index = np.arange(count) + 0.5

@@ -1,11 +1,13 @@
 """Everything but the weights that is needed to use a model. Runs and exports all carry it."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
 from seld_tf import storage
 from seld_tf.audio import Layout
-from seld_tf.geometry import Format
+from seld_tf.errors import SeldError
+from seld_tf.geometry import Format, arrays_of
 from seld_tf.geometry.arrays import Array
 from seld_tf.inference.chunker import Windowing
 from seld_tf.inference.decoder import Thresholds
@@ -20,7 +22,7 @@ class Card:
     """
     Attributes:
         fingerprint: Identifies the weights; a run and its exports share it.
-        formats: The audio's formats, in order. Each has four channels, unless there is an `array`.
+        formats: The audio's formats, in order.
         streams: Whether the model is causal, so that its TFLite file can run live.
         trained_on: The dataset's name, terms and `metric`, the fold, and the splits that training
             used. `labels` has the fingerprint of each split that it `trained` or `validated` on,
@@ -41,9 +43,9 @@ class Card:
 
     @cached_property
     def array(self) -> Array | None:
-        """The microphones that the model is for, unless they are FOA or TAU's."""
-        tree = self.configs[0]["features"].get("array")
-        return tree and Array(tuple(map(tuple, tree["microphones"])), tree["sphere"])
+        """The microphones that the model is for, unless they are plain FOA or TAU's."""
+        trees = [config["features"].get("array") for config in self.configs]
+        return next((Array.from_json(tree) for tree in trees if tree), None)
 
     @property
     def ambiguous(self) -> str:
@@ -52,7 +54,24 @@ class Card:
 
     @property
     def layout(self) -> Layout:
-        return Layout.of(self.formats, self.sample_rate, self.array)
+        return Layout(tuple(arrays_of(self.formats, self.array).values()), self.sample_rate)
+
+    def check_array(self, arrays: Iterable[Array], where: object) -> None:
+        """Refuses microphones that hear otherwise than the model's."""
+        for array in arrays:
+            if not any(array.hears_like(own) for own in self.layout.arrays):
+                own = self.layout.arrays[0].title
+                raise SeldError(
+                    f"{where}: expected the model's microphones ({own}), found another array"
+                )
+
+    def layout_for(self, array: Array | None) -> Layout:
+        """For a device whose microphones are the model's, though its files may differ."""
+        if array is None:
+            return self.layout
+        self.check_array([array], array.title)
+        arrays = [array if own.format == array.format else own for own in self.layout.arrays]
+        return Layout(tuple(arrays), self.sample_rate)
 
     @property
     def channels(self) -> int:

@@ -42,9 +42,12 @@ class Update:
     An `onset` or `direction` gives the present direction and activity; an `offset` gives the means
     over the event. Updates of one event share an `id`. The `label` is the best so far, and final in
     the `offset`. `ambiguous` is as in `Event`.
+
+    A `fault` says in its `message` that a channel is dead. No event is reported until the update
+    `recovered`. Those two belong to no event: their `id` is 0, and their angles are NaN.
     """
 
-    kind: Literal["onset", "direction", "offset"]
+    kind: Literal["onset", "direction", "offset", "fault", "recovered"]
     id: int
     label: str
     time: float
@@ -52,6 +55,11 @@ class Update:
     elevation: float
     confidence: float
     ambiguous: str = ""
+    message: str = ""
+
+    @classmethod
+    def notice(cls, kind: Literal["fault", "recovered"], time: float, message: str) -> "Update":
+        return cls(kind, 0, "", time, math.nan, math.nan, math.nan, message=message)
 
 
 @dataclass(slots=True)

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 
 from seld_tf import audio
-from seld_tf.events import Event
+from seld_tf.events import Event, mirrored
+from seld_tf.geometry import Array
 from seld_tf.inference.card import OUTPUTS, Card
 from seld_tf.inference.chunker import Frames, run_windows
 from seld_tf.inference.decoder import decode
+from seld_tf.storage.paths import PathLike
 
 Runtime = Callable[[np.ndarray], Mapping[str, np.ndarray]]
 
@@ -20,11 +23,19 @@ class Model:
     Args:
         runtime: Maps one window `(1, samples, channels)` to the outputs `(1, frames, classes)`.
         runtime_name: Tells apart the forms of one model, whose results differ slightly.
+        array: The device that the audio comes from, if it is not the card's.
     """
 
-    def __init__(self, card: Card, runtime: Runtime, runtime_name: str) -> None:
+    def __init__(
+        self, card: Card, runtime: Runtime, runtime_name: str, array: Array | None = None
+    ) -> None:
         self.card, self.runtime_name = card, runtime_name
+        self.layout = card.layout_for(array)
         self._runtime = runtime
+
+    def for_array(self, array: Array | None) -> "Model":
+        """The model for files of this device, whose microphones must hear as its own do."""
+        return Model(self.card, self._runtime, self.runtime_name, array) if array else self
 
     def predict(
         self,
@@ -36,24 +47,20 @@ class Model:
         """The events in a recording of any length and rate, in order of onset.
 
         Args:
-            source: A file; an array `(samples, channels)`; or, for a model that needs both formats,
-                `{"foa": ..., "mic": ...}`.
+            source: A file; a list of the mono files of one take; an array `(samples, channels)`;
+                or, for a model that needs both formats, `{"foa": ..., "mic": ...}`.
             sample_rate: The rate of an array.
-            check_format: Whether to refuse audio that is plainly the other four-channel format.
+            check_format: Whether to refuse audio with a dead channel, or of another format.
             fuma: Whether FOA audio is FuMa B-format (W, X, Y, Z), as an .amb file always is.
         """
-        card, samples = self.card, 0
-
-        def counted() -> Iterator[np.ndarray]:
-            nonlocal samples
-            for block in self._blocks(source, sample_rate, check_format, fuma):
-                samples += len(block)
-                yield block
-
+        card, blocks = self.card, audio.Blocks(source, self.layout, sample_rate, check_format, fuma)
         decoder = decode(
-            self._run(counted()), card.classes, card.hop_seconds, card.thresholds, card.ambiguous
+            self._run(blocks), card.classes, card.hop_seconds, card.thresholds, card.ambiguous
         )
-        decoder.finish(samples / card.sample_rate)
+        decoder.finish(blocks.samples / card.sample_rate)
+        array = self.layout.arrays[0]
+        if len(self.layout.arrays) == 1 and (array.horizontal or blocks.lacks_elevation):
+            return [mirrored(event, replace(array, horizontal=True)) for event in decoder.events]
         return decoder.events
 
     def frames(
@@ -65,22 +72,26 @@ class Model:
     ) -> Frames:
         """`activity`, `azimuth` and `elevation` before decoding, each `(frames, classes)`. Frame t
         is centred on t × `card.hop_seconds`. The arguments are those of `predict`."""
-        parts = list(self._run(self._blocks(source, sample_rate, check_format, fuma)))
+        parts = list(self._run(audio.Blocks(source, self.layout, sample_rate, check_format, fuma)))
         return join_frames(parts, len(self.card.classes))
-
-    def _blocks(
-        self, source: audio.AudioInput, rate: float | None, check: bool, fuma: bool
-    ) -> Iterator[np.ndarray]:
-        card = self.card
-        blocks = audio.blocks(source, card.layout, rate, check, fuma)
-        return _read_ahead(blocks, card.windowing.frames * card.windowing.hop)
 
     def _run(self, blocks: Iterable[np.ndarray]) -> Iterator[Frames]:
         def window(samples: np.ndarray) -> Frames:
             outputs = self._runtime(samples[None])
             return {key: np.asarray(outputs[key])[0] for key in OUTPUTS}
 
-        return run_windows(blocks, self.card.windowing, window)
+        windowing = self.card.windowing
+        ahead = _read_ahead(iter(blocks), windowing.frames * windowing.hop)
+        return run_windows(ahead, windowing, window)
+
+
+def find_array(array: PathLike | Array | None) -> Array | None:
+    """Imports the readers of array files only if there is one to read."""
+    if array is None or isinstance(array, Array):
+        return array
+    from seld_tf.config import load_array
+
+    return load_array(array)
 
 
 def join_frames(parts: list[Frames], classes: int) -> Frames:

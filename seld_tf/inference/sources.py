@@ -14,7 +14,7 @@ Vector = tuple[float, float, float]
 
 # Plain Python, as a live stream has only a few values at a time and NumPy is slow to start.
 _FLOATS = SimpleNamespace(**vars(math), arctan2=math.atan2, stack=lambda parts, axis: tuple(parts))
-_TWO_SOUNDS = 1.9  # classes from one direction whose activities add up to this are both there
+_TWO_SOUNDS = 1.9  # two classes from one direction that are both nearly certain remain two events
 
 
 @dataclass(slots=True)

@@ -1,15 +1,26 @@
 """Live inference: blocks of audio in, news of events out."""
 
+import math
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
 from seld_tf.audio import Conditioner
+from seld_tf.audio.dead_channels import ChannelWatch, describe
+from seld_tf.audio.samples import check_rate
 from seld_tf.errors import SeldError
+from seld_tf.geometry import Array
+from seld_tf.geometry.channels import Ambisonics
 from seld_tf.inference.card import OUTPUTS
 from seld_tf.inference.chunker import Frames
 from seld_tf.inference.decoder import Decoder, Update
-from seld_tf.inference.model import join_frames
-from seld_tf.inference.tflite import STREAM_SIGNATURE, open_signature, read_card
+from seld_tf.inference.model import find_array, join_frames
+from seld_tf.inference.tflite import STREAM_SIGNATURE, TfliteFile
 from seld_tf.storage.paths import PathLike
+
+# A channel dies within a block, and a model's directions reach back in time.
+_BEFORE_FAULT_SECONDS, _AFTER_FAULT_SECONDS = 0.06, 0.3
 
 
 class Stream:
@@ -19,8 +30,11 @@ class Stream:
         model: The `.tflite` file.
         sample_rate: The rate of the audio.
         report_seconds: The time between an event's `direction` updates.
-        check_format: Whether to refuse audio that is plainly the other four-channel format.
+        check_format: Whether to refuse audio of another format, and to watch for dead channels.
         fuma: Whether the audio is FuMa B-format (W, X, Y, Z).
+        array: The device, by its name or its file, if its audio is stored otherwise than the
+            model's: `a_format` for a model of FOA, say.
+        stated: How the audio's metadata says that it holds FOA.
 
     Attributes:
         frames: The `activity`, `azimuth` and `elevation`, each `(frames, classes)`, that the last
@@ -29,24 +43,40 @@ class Stream:
 
     def __init__(
         self,
-        model: PathLike,
+        model: PathLike | TfliteFile,
         sample_rate: float,
         report_seconds: float = 0.1,
         check_format: bool = True,
         fuma: bool = False,
+        array: PathLike | Array | None = None,
+        stated: Ambisonics | None = None,
     ) -> None:
-        self.card = card = read_card(model)
+        file = model if isinstance(model, TfliteFile) else TfliteFile(model)
+        self.card = card = file.card
         if not card.streams:
             raise SeldError(
-                f"{model}: expected a causal model, such as compact_stream; found {card.name}"
+                f"{file.path}: expected a causal model, such as compact_stream; found {card.name}"
             )
-        self._audio = Conditioner("audio", card.layout, sample_rate, check_format, fuma)
+        stated = "fuma" if fuma else stated
+        check_rate("audio", sample_rate)
+        self.layout = card.layout_for(find_array(array)).as_stated("audio", stated)
+        self._open_audio = partial(
+            Conditioner,
+            "audio",
+            self.layout,
+            sample_rate,
+            check=check_format,
+            stated=stated,
+            live=True,
+        )
+        self._audio: Conditioner | None = None  # the first block shows how many channels there are
+        self._faults: list[list[float]] = []  # when each began and ended, in seconds
         every = max(1, round(report_seconds / card.hop_seconds))
         self._decoder = Decoder(
             card.classes, card.hop_seconds, card.thresholds, every, card.ambiguous
         )
-        self._runner = open_signature(model, STREAM_SIGNATURE, threads=1)
-        self._state = np.zeros(self._runner.get_input_details()["state"]["shape"], np.float32)
+        self._runner = file.signature(STREAM_SIGNATURE, threads=1)
+        self._state = np.zeros(self._runner.shape("state"), np.float32)
         self._held = np.zeros((0, card.channels), np.float32)
         self._samples = 0
         self._frame = -card.windowing.delay  # the frame that the next result stands for
@@ -58,15 +88,61 @@ class Stream:
         """Takes any number of samples `(samples, channels)`, float or integer."""
         if self._closed:
             raise SeldError("audio: expected an open stream, found one that was closed")
-        return self._advance(self._audio.push(np.asarray(block)))
+        block = np.asarray(block)
+        if self._audio is None:
+            if block.ndim != 2:
+                raise SeldError(f"audio: expected shape (samples, channels), found {block.shape}")
+            self._audio = self._open_audio(block.shape[1])
+        samples = self._audio.push(block)
+        return self._notices() + self._marked(self._advance(samples))
 
     def close(self) -> list[Update]:
         """Gives the results of the last frames, and ends the events that are still sounding."""
         if self._closed:
             return []
         self._closed, windowing = True, self.card.windowing
+        if self._audio is None:
+            return []
         updates = self._advance(self._audio.flush(), windowing.delay + windowing.stride)
-        return updates + self._decoder.finish(self._samples / self.card.sample_rate)
+        return self._marked(updates + self._decoder.finish(self._samples / self.card.sample_rate))
+
+    @property
+    def _watches(self) -> list[ChannelWatch]:
+        return self._audio.watches if self._audio else []
+
+    def _notices(self) -> list[Update]:
+        notices = []
+        for watch in self._watches:
+            for change in watch.changes:
+                if self._faults and self._faults[-1][1] == math.inf:
+                    self._faults[-1][1] = change.time
+                if change.dead:
+                    self._faults.append([change.time, math.inf])
+                    notices.append(Update.notice("fault", change.time, describe(change.dead)))
+                else:
+                    notices.append(Update.notice("recovered", change.time, "every channel is live"))
+            watch.changes.clear()
+        return notices
+
+    def _muted(self, frames: Frames, first: int) -> Frames:
+        """Without activity in the frames that a dead channel spoils."""
+        times = (first + np.arange(len(frames["activity"]))) * self.card.hop_seconds
+        sound = np.ones(len(times), np.float32)
+        for start, end in self._faults:
+            sound[
+                (times >= start - _BEFORE_FAULT_SECONDS) & (times < end + _AFTER_FAULT_SECONDS)
+            ] = 0
+        now = first * self.card.hop_seconds
+        self._faults = [fault for fault in self._faults if now < fault[1] + _AFTER_FAULT_SECONDS]
+        return {**frames, "activity": frames["activity"] * sound[:, None]}
+
+    def _marked(self, updates: list[Update]) -> list[Update]:
+        """Without elevation, where the device does not record it."""
+        (array,) = self.layout.arrays
+        if not updates or not (array.horizontal or any(w.lacks_z for w in self._watches)):
+            return updates
+        ambiguous = replace(array, horizontal=True).ambiguity
+        return [replace(update, elevation=0.0, ambiguous=ambiguous) for update in updates]
 
     def _advance(self, samples: np.ndarray, silent_frames: int = 0) -> list[Update]:
         self.frames = self._no_frames
@@ -77,6 +153,7 @@ class Stream:
         held, step, results = np.concatenate([self._held, samples]), stride * hop, []
         if silent_frames:
             held = np.pad(held, [(0, silent_frames * hop), (0, 0)])
+        first = max(0, self._frame)
         while len(held) >= step:
             outputs = self._runner(waveform=held[None, :step], state=self._state)
             self._state, held = outputs["next_state"], held[step:]
@@ -89,4 +166,6 @@ class Stream:
         self.frames = (
             results[0] if len(results) == 1 else join_frames(results, len(self.card.classes))
         )
+        if self._faults:
+            self.frames = self._muted(self.frames, first)
         return self._decoder.push(self.frames)

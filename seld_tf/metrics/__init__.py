@@ -2,6 +2,7 @@
 
 from seld_tf.metrics.counts import Counts, count
 from seld_tf.metrics.joint import JointCounts, Metric, count_joint
+from seld_tf.metrics.judge import Judge
 from seld_tf.metrics.scoring import choose_metric, score_folders
 from seld_tf.metrics.summary import AnyCounts, jackknife, summarise, total
 
@@ -9,6 +10,7 @@ __all__ = [
     "AnyCounts",
     "Counts",
     "JointCounts",
+    "Judge",
     "Metric",
     "choose_metric",
     "count",

@@ -1,20 +1,23 @@
 """Chooses a metric, and scores frames or folders of challenge files with it."""
 
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from seld_tf.datasets import challenge, editions, frame_files
-from seld_tf.datasets.dataset import OWN_YEAR
+from seld_tf import storage
+from seld_tf.datasets import description, editions, frame_files
+from seld_tf.datasets.dataset import OWN_YEAR, needs_elevation
+from seld_tf.datasets.description import CLASSES_FILE
 from seld_tf.datasets.editions import Edition
-from seld_tf.datasets.layout import find_edition, listed_array, listed_classes, named_classes
-from seld_tf.datasets.listing import list_files
+from seld_tf.datasets.listing import by_stem, walk
 from seld_tf.errors import SeldError
-from seld_tf.events import mirrored, read_events
-from seld_tf.metrics.counts import count
-from seld_tf.metrics.joint import Metric, count_joint
+from seld_tf.events import read_events
+from seld_tf.geometry import Array
+from seld_tf.metrics.joint import Metric
+from seld_tf.metrics.judge import Judge, Labels
 from seld_tf.metrics.summary import AnyCounts
 from seld_tf.storage.paths import PathLike
+
+SCORING_FILE = "scoring.json"  # beside challenge files: how `evaluate` scored them
 
 
 def choose_metric(
@@ -31,28 +34,18 @@ def choose_metric(
     return Metric(year, macro, official=bool(edition) and (own == 2019) == (year == 2019))
 
 
-def count_rows(
-    reference: np.ndarray,
-    written: np.ndarray,
-    classes: int,
-    metric: Metric,
-    unrounded: np.ndarray | None = None,
-    seconds: float | None = None,
-) -> AnyCounts:
-    """`count` or `count_joint`, as the metric asks."""
-    if metric.year == 2019:
-        return count(reference[:, :4], written[:, :4], classes, unrounded, seconds)
-    return count_joint(reference, written, classes, metric)
-
-
 def score_folders(
-    labels: PathLike, outputs: PathLike, year: int | None = None, average: str | None = None
+    labels: PathLike,
+    outputs: PathLike,
+    year: int | None = None,
+    average: str | None = None,
+    array: Array | None = None,
 ) -> tuple[dict[str, AnyCounts], tuple[str, ...], int]:
     """Counts for each challenge file in `outputs`, the classes, and how many label files have no
     output."""
     found = []
     for folder in (Path(labels), Path(outputs)):
-        found.append(list_files(folder, {".csv"}))
+        found.append(by_stem(walk(folder, {".csv"})))
         if not found[-1]:
             raise SeldError(f"{folder}: expected a folder of CSV files, found none")
     references, predictions = found
@@ -60,31 +53,56 @@ def score_folders(
         if name not in references:
             raise SeldError(f"{path}: expected its labels, {name}.csv, in {labels}; found none")
     used = [references[name] for name in predictions]
-    homes = Path(labels), Path(labels).resolve().parent
-    classes = listed_classes(*homes)
-    edition = find_edition(labels, references.values(), used, classes, year)
-    classes = listed_classes(Path(outputs)) or classes  # `evaluate` leaves the model's order there
-    framed = edition and edition.year > 2019
-    classes = classes or (edition.classes if edition and framed else _classes_of(used))
-    array = listed_array(*homes)
-    metric, counts = choose_metric(edition, year, average), {}
+    framed = description.are_frames(used)
+    judge = _judge(Path(labels), Path(outputs), used, list(predictions.values()), year, average)
+    judge, counts = replace(judge, array=array) if array else judge, {}
+    if not framed:
+        judge = replace(judge, array=description.without_labelled_elevation(judge.array, used))
+    classes, year = len(judge.classes), judge.metric.year
     for name, path in predictions.items():
+        reference: Labels
         if framed:
-            reference = frame_files.read_rows(references[name], len(classes), metric.year)
+            reference = frame_files.read_rows(references[name], classes, year)
         else:
-            events = [mirrored(event, array) for event in read_events(references[name], classes)]
-            reference = challenge.to_rows(events, classes, metric.year)
-        written = frame_files.read_rows(path, len(classes), metric.year)
-        counts[name] = count_rows(reference, written, len(classes), metric)
-    return counts, classes, len(references) - len(counts)
+            reference = read_events(references[name], judge.classes, needs_elevation(judge.array))
+        counts[name] = judge.count(reference, frame_files.read_rows(path, classes, year))
+    return counts, tuple(judge.classes), len(references) - len(counts)
 
 
-def _classes_of(labels: list[Path]) -> tuple[str, ...]:
-    """TAU's, if the labels name no other. Any other order would be a guess."""
-    known = {name.casefold() for name in editions.TAU_CLASSES}
-    if other := [name for name in named_classes(labels[:20]) if name.casefold() not in known]:
+def _judge(
+    labels: Path,
+    outputs: Path,
+    label_files: list[Path],
+    output_files: list[Path],
+    year: int | None,
+    average: str | None,
+) -> Judge:
+    """What `evaluate` or `predict` left beside the outputs counts before what the labels say."""
+    homes = labels, labels.resolve().parent
+    listed, written = description.listed_classes(*homes), description.listed_classes(outputs)
+    framed = description.are_frames(label_files)
+    edition = description.find_edition(label_files, label_files, listed or written)
+    if framed and not (edition or listed or written) and year in editions.BY_YEAR:
+        edition = editions.BY_YEAR[year]
+    early = frame_files.has_2019_columns(max(output_files, key=lambda path: path.stat().st_size))
+    if edition == editions.TAU_2019 and not (early or listed or editions.recognise(label_files)):
+        edition = edition if year == 2019 else None  # a user's labels may have TAU's header
+    if not (classes := written or listed or (edition and edition.classes)):
+        if framed:
+            raise description.unnumbered(labels)
         raise SeldError(
-            f"{labels[0].parent}: expected a classes.txt that gives the order of the classes, as "
-            f"{other[0]} is not one of TAU 2019's"
+            f"{outputs}: expected a {CLASSES_FILE} that lists the classes in the model's order, "
+            "found none; `predict --out` and `evaluate` write one"
         )
-    return editions.TAU_CLASSES
+    if (outputs / SCORING_FILE).is_file():
+        with storage.reading(outputs / SCORING_FILE):
+            stored = storage.read_json(outputs / SCORING_FILE)
+            metric = Metric(**stored["metric"])
+            array = stored["array"] and Array.from_json(stored["array"])
+        if (year or metric.year) != metric.year or average:
+            metric = choose_metric(
+                edition if metric.official else None, year or metric.year, average
+            )
+        return Judge(classes, metric, array)
+    metric = choose_metric(edition, year or (2019 if early and not framed else None), average)
+    return Judge(classes, metric, description.listed_array(*homes))

@@ -24,8 +24,6 @@ from seld_tf.models.compact_layers import (
 )
 from seld_tf.models.context import Context
 
-_SILENT_LOGIT = -30.0
-
 
 def build_compact(
     field: Tensor, model: Compact, features: Features, classes: int, context: Context
@@ -67,13 +65,8 @@ def build_compact(
         first = _pool_over_time(directions, model, features, context, False)
         directions = ClassDirections(model.focus, name="focused")([bands, weights, first])
     doa = _pool_over_time(directions, model, features, context, True)
-
-    # Digital silence holds no event, whatever its surroundings.
-    delay = features.frames(model.lookahead_seconds)
-    if delay:
-        heard = context.extend(heard, delay)[:, :-delay]
     return {
-        "logits": ops.where(heard > 0, logits, _SILENT_LOGIT),
+        "logits": logits,
         "doa": layers.Reshape((-1, classes, 3))(layers.UpSampling1D(model.stride)(doa)),
     }
 

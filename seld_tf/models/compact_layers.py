@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from keras import layers, ops
 
-from seld_tf.features.layers import register
+from seld_tf.features.layers import SILENT_POWER, Field, register
 from seld_tf.features.stft import Tensor
 
-_SILENCE = 1e-24  # in power; one step of 24-bit audio is about 1e-14
 _FLOOR = 1e-8  # bins count as at most 80 dB below their frame's mean
 _LOG_SCALE = 0.25  # brings the cues' spread near 1
 
@@ -27,9 +26,9 @@ class BinStatistics(layers.Layer):
     def call(self, field: Tensor) -> tuple[Tensor, ...]:
         powers = field[..., 0], field[..., 1]
         means = [ops.mean(power, axis=2, keepdims=True) for power in powers]
-        heard = ops.cast(means[0] > _SILENCE, field.dtype)
+        heard = ops.cast(Field.loudness(field)[..., 0] > 0, field.dtype)
         logs = [
-            ops.log(power + (_FLOOR * mean + _SILENCE * _FLOOR))
+            ops.log(power + (_FLOOR * mean + SILENT_POWER * _FLOOR))
             for power, mean in zip(powers, means, strict=True)
         ]
         vectors = field[..., 2:] * ops.expand_dims(ops.exp(-0.5 * (logs[0] + logs[1])), -1)

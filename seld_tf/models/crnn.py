@@ -12,15 +12,16 @@ from keras import layers, ops
 
 from seld_tf.config import Crnn, Temporal
 from seld_tf.features.stft import Tensor
+from seld_tf.models.seeds import seeded
 from seld_tf.models.trellis import TrellisNet
 
 
 def build_crnn(features: Tensor, model: Crnn, classes: int, seed: int) -> dict[str, Tensor]:
     def block(name: str, x: Tensor, body: Callable[[Tensor], Tensor]) -> Tensor:
         # A block's initial weights do not depend on the others, so variants compare like for like.
-        keras.utils.set_random_seed(zlib.crc32(f"{seed} {name}".encode()))
-        inputs = keras.Input(x.shape[1:])
-        return keras.Model(inputs, body(inputs), name=name)(x)
+        with seeded(zlib.crc32(f"{seed} {name}".encode())):
+            inputs = keras.Input(x.shape[1:])
+            return keras.Model(inputs, body(inputs), name=name)(x)
 
     def trunk(branch: str, temporal: Temporal) -> Tensor:
         x = block(f"{branch}_cnn", features, lambda x: _cnn(x, model))

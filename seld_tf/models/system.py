@@ -1,18 +1,20 @@
 """A whole system, from waveform to activity and angles: one trained network, or an ensemble."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import keras
 from keras import ops
 
+from seld_tf.audio import Layout
 from seld_tf.config import Compact, Config
-from seld_tf.features import FrontEnd, Standardize
+from seld_tf.features import FrontEnd, Standardize, heard
 from seld_tf.features.stft import Portable, Tensor
-from seld_tf.geometry import CHANNELS, FORMATS, Format, cartesian, to_angles
+from seld_tf.geometry import FORMATS, cartesian, to_angles
 from seld_tf.models.compact import build_compact
 from seld_tf.models.context import Context
+from seld_tf.models.seeds import seeded
 
 
 @dataclass(frozen=True)
@@ -24,14 +26,25 @@ class Member:
     network: keras.Model
     localises: bool = True
 
+    def run(self, parts: Mapping[Any, Tensor]) -> dict[str, Tensor]:
+        """The network's outputs for these features, and whether each frame is `heard`."""
+        outputs = self.network(self.standardize(parts), training=False)
+        frames = ops.shape(outputs["logits"])[1]
+        return {**outputs, "heard": heard(self.config.features, parts)[:, :frames]}
 
-def formats_of(members: Sequence[Member]) -> tuple[Format, ...]:
-    return tuple(f for f in FORMATS if any(f in m.config.features.formats for m in members))
+
+def layout_of(members: Sequence[Member]) -> Layout:
+    """The audio that they take between them."""
+    arrays = {f: a for member in members for f, a in member.config.features.arrays.items()}
+    rate = members[0].config.features.sample_rate
+    return Layout(tuple(arrays[format_] for format_ in FORMATS if format_ in arrays), rate)
 
 
 def readout(outputs: Sequence[dict[str, Tensor]], localises: Sequence[bool]) -> dict[str, Tensor]:
     """The mean activity and the mean direction, in degrees, of one or more networks' outputs."""
-    activity = sum(ops.sigmoid(output["logits"]) for output in outputs) / len(outputs)
+    activity = sum(ops.sigmoid(output["logits"]) * output["heard"] for output in outputs) / len(
+        outputs
+    )
     doas = [output["doa"] for output, counts in zip(outputs, localises, strict=True) if counts]
     vectors = sum(d if d.shape[-1] == 3 else cartesian(d[..., 0], d[..., 1], ops) for d in doas)
     azimuth, elevation = to_angles(vectors, ops)
@@ -52,33 +65,23 @@ class System(keras.Model):
         self, members: Sequence[Member], portable: Portable = False, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
-        configs = [member.config.features for member in members]
-        self.formats = formats_of(members)
+        self.front_ends = [FrontEnd(member.config.features, portable) for member in members]
+        self.blocks = [block for m in members for block in (m.standardize, m.network)]
         self.localises = tuple(member.localises for member in members)
-        self.front_ends = [FrontEnd(config, portable) for config in configs]
-        self.scalers = [member.standardize for member in members]
-        self.networks = [member.network for member in members]
         self.built = True
+        layout = layout_of(members)
+
+        def run(index: int, waveform: Tensor) -> dict[str, Tensor]:
+            member, formats = members[index], members[index].config.features.formats
+            columns = slice(layout.columns(formats[0]).start, layout.columns(formats[-1]).stop)
+            parts = self.front_ends[index](waveform[..., columns])
+            return member.run({name: part[:, :-1] for name, part in parts.items()})
+
+        self._run = run
 
     def call(self, waveform: Tensor) -> dict[str, Tensor]:
-        outputs = []
-        for front_end, scale, network in zip(
-            self.front_ends, self.scalers, self.networks, strict=True
-        ):
-            formats = front_end.features.formats
-            first = CHANNELS * self.formats.index(formats[0])
-            parts = front_end(waveform[..., first : first + front_end.features.audio_channels])
-            outputs.append(network(scale(parts)[:, :-1], training=False))
-        result = readout(outputs, self.localises)
-        if "soundfield" not in self.front_ends[0].features.parts:
-            result["activity"] *= self._heard(waveform)
-        return result
-
-    def _heard(self, waveform: Tensor) -> Tensor:
-        """0 in digital silence, which the papers' networks never meet in training."""
-        size = self.front_ends[0].features.hop * waveform.shape[-1]
-        hops = ops.reshape(ops.abs(waveform), (ops.shape(waveform)[0], -1, size))
-        return ops.cast(ops.max(hops, axis=2, keepdims=True) > 0, "float32")
+        outputs = [self._run(index, waveform) for index in range(len(self.front_ends))]
+        return readout(outputs, self.localises)
 
 
 def build_stream(
@@ -92,10 +95,14 @@ def build_stream(
     features, model = member.config.features, member.config.model
     assert isinstance(model, Compact)
     context = Context("stream")
-    samples = keras.Input((model.stride * features.hop, features.audio_channels), batch_size=1)
+    samples = keras.Input((model.stride * features.hop, features.layout.channels), batch_size=1)
     front_end = FrontEnd(features, portable, margin=1)
     parts = front_end(context.extend(samples, features.hop, stride=0))
-    outputs = build_compact(parts["soundfield"], model, features, classes, context)
+    with seeded(0):
+        outputs = build_compact(parts["soundfield"], model, features, classes, context)
+    outputs["heard"] = heard(features, parts)
+    if delay := member.config.delay_frames:
+        outputs["heard"] = context.extend(outputs["heard"], delay)[:, :-delay]
     stream = keras.Model([samples, *context.states], [outputs, *context.next_states])
     for layer in member.network.layers:
         if layer.weights:

@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from seld_tf.datasets import Dataset
-from seld_tf.evaluation.results import Judge, Result
+from seld_tf.evaluation.results import Result, compare
 from seld_tf.inference import Card
-from seld_tf.metrics import Metric, summarise
+from seld_tf.metrics import Judge, Metric, summarise
 from seld_tf.reports import plot, tables
 from seld_tf.reports.confusion import NEAR_DEGREES, Confusion, confuse
 from seld_tf.storage import Json
@@ -47,8 +47,10 @@ def render(
         angles += errors
     title = escape(f"{card.name} on {dataset.name}")
     about = f"{len(results)} recordings, by the {tables.metric_name(summary)}. ± is a 95% interval."
-    if card.ambiguous:
-        about += f" The array cannot tell {card.ambiguous}, so such errors are not counted."
+    if dataset.array and dataset.array.ambiguity:
+        about += (
+            f" The array cannot tell {dataset.array.ambiguity}, so such errors are not counted."
+        )
     body = [
         f"<h1>{title}</h1><p>{escape(about)}</p>",
         "<h2>Scores</h2>" + _table(tables.summary_rows(summary)),
@@ -93,7 +95,7 @@ def _classes(card: Card, results: Iterable[Result], summary: Json) -> str:
     if "classes" in summary:
         return _table(tables.class_rows(summary))
     judge = Judge(card.classes, Metric(2022, macro=True, official=False))
-    counts = {r.name: judge.compare(r.name, r.events, r.reference, 0).counts for r in results}
+    counts = {r.name: compare(judge, r.name, r.events, r.reference, 0).counts for r in results}
     joint = summarise({name: part for name, part in counts.items() if part}, card.classes)
     note = "<p>The 2019 metric has no scores for classes, so these are by that of 2022.</p>"
     return note + _table(tables.class_rows(joint))
@@ -163,7 +165,7 @@ def _worst(dataset: Dataset, results: Sequence[Result]) -> str:
         return bool(result.events) if seld is None else seld
 
     worst = sorted(results, key=badness, reverse=True)[:_WORST]
-    paths = {r.name: r.path for r in dataset.recordings}
+    paths = {r.name: r.take for r in dataset.recordings}
     pictures = [
         _image(plot.draw(paths[r.name], r.events, r.reference), f"The events of {r.name}")
         for r in worst[:_PICTURED]

@@ -26,7 +26,7 @@ _PREDICTED: dict[str, Any] = {"linewidth": 2.2, "alpha": 1.0, "solid_capstyle": 
 
 
 def save_plot(
-    path: PathLike, events: Sequence[Event], reference: Sequence[Event] | None, out: PathLike
+    path: audio.Take, events: Sequence[Event], reference: Sequence[Event] | None, out: PathLike
 ) -> None:
     kind = Path(out).suffix.lower().lstrip(".")
     if kind not in _FORMATS:
@@ -63,7 +63,7 @@ def _as_text(words: str, any_font: bool) -> tuple[str, dict[str, Any]]:
 
 
 def draw(
-    path: PathLike,
+    path: audio.Take,
     events: Sequence[Event],
     reference: Sequence[Event] | None,
     any_font: bool = True,
@@ -97,7 +97,7 @@ def draw(
         tick.set(**settings)
     timeline.set_ylim(max(len(names), 1) - 0.4, -0.6)
     if ambiguous:
-        (elevation if ambiguous == "up-down" else azimuth).set_title(
+        (elevation if ambiguous in ("up-down", "elevation") else azimuth).set_title(
             f"The array cannot tell {ambiguous}", loc="left", size=9, parse_math=False
         )
     azimuth.set(ylabel="azimuth (°)", ylim=(-195, 195), yticks=range(-180, 181, 90))
@@ -111,17 +111,17 @@ def draw(
     spectrogram.legend(
         handles=handles, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False
     )
-    title, settings = _as_text(Path(path).name, any_font)
+    title, settings = _as_text(audio.path_of(path).name, any_font)
     spectrogram.set_title(title, loc="left", **settings)
     return figure
 
 
-def _draw_spectrogram(axes: Axes, path: PathLike) -> None:
+def _draw_spectrogram(axes: Axes, path: audio.Take) -> None:
     """Of the first channel, averaged into a fixed number of columns whatever the length."""
-    header = audio.read_header(path, None)
+    header = audio.read_header(path)
     size = _FFT * max(1, -(-header.samples // (_FFT * _COLUMNS)))
     columns = []
-    for block in audio.file_blocks(path, None, size):
+    for block in audio.file_blocks(path, size):
         frames = np.pad(audio.to_float(block[:, 0]), (0, -len(block) % _FFT)).reshape(-1, _FFT)
         columns.append(np.mean(np.abs(np.fft.rfft(frames * np.hanning(_FFT))) ** 2, axis=0))
     if not columns:

@@ -13,7 +13,7 @@ from seld_tf.inference import Card
 from seld_tf.inference.chunker import Windowing
 from seld_tf.inference.decoder import Thresholds
 from seld_tf.models import Member
-from seld_tf.models.system import build_stream, formats_of
+from seld_tf.models.system import build_stream, layout_of
 from seld_tf.records import Records
 from seld_tf.storage import Json
 
@@ -96,7 +96,7 @@ def describe(members: Sequence[Member], classes: Sequence[str], trained_on: Json
         name=" + ".join(config.name for config in configs),
         fingerprint=storage.digest([weights, trees, [member.localises for member in members]]),
         classes=tuple(classes),
-        formats=formats_of(members),
+        formats=layout_of(members).formats,
         sample_rate=configs[0].features.sample_rate,
         windowing=windowing(members, len(classes)),
         thresholds=thresholds(configs[0]),

@@ -62,7 +62,7 @@ def _resolved(folder: PathLike) -> Place:
 def _must_agree(card: Card) -> Json:
     return {
         "classes": card.classes,
-        "array": card.array,
+        "array": card.array and card.array.to_json(),
         "sample rate": card.sample_rate,
         "hop in seconds": card.hop_seconds,
         "lookahead in frames": card.windowing.delay,

@@ -8,8 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from seld_tf.console import progress
-from seld_tf.evaluation.results import Judge, Result, pooled
-from seld_tf.geometry import CHANNELS
+from seld_tf.evaluation.results import Result, compare, pooled
 from seld_tf.inference.chunker import Frames, run_windows
 from seld_tf.inference.decoder import decode
 from seld_tf.metrics.counts import Scores
@@ -18,9 +17,6 @@ from seld_tf.models.system import readout
 from seld_tf.records import Records, Shard
 from seld_tf.training import cards
 
-# What digital silence gives. `System` finds it in the audio, and allows no event in it.
-_SILENT = {"logmel": -99.9, "spectrum": 0.0}
-
 
 class Replay:
     """Runs networks, as they are at the time, over records that hold the features of them all."""
@@ -28,21 +24,14 @@ class Replay:
     def __init__(self, members: Sequence[Member], source: Records) -> None:
         self._config, self._source = members[0].config, source
         self._windowing = replace(cards.windowing(members, len(source.classes)), hop=1)
-        self._judge = Judge(source.classes, source.metric, source.features.array)
         shapes = source.features.shapes
         sizes = [bins * channels for bins, channels in shapes.values()]
 
         def run(rows: Any) -> dict[str, Any]:
             columns = zip(shapes.items(), tf.split(rows, sizes, axis=1), strict=True)
             parts = {part: tf.reshape(values, (1, -1, *shape)) for (part, shape), values in columns}
-            outputs = [m.network(m.standardize(parts), training=False) for m in members]
+            outputs = [member.run(parts) for member in members]
             result = readout(outputs, [member.localises for member in members])
-            for part, floor in _SILENT.items():
-                if part in parts:
-                    levels = parts[part][..., :CHANNELS]
-                    result["activity"] *= tf.cast(tf.reduce_max(levels, (2, 3)) > floor, "float32")[
-                        ..., None
-                    ]
             return {key: values[0] for key, values in result.items()}
 
         self._run = tf.function(run, autograph=False)
@@ -67,7 +56,9 @@ class Replay:
         decoder = decode(frames, classes, hop, cards.thresholds(self._config))
         decoder.finish(shard.frames * hop)
         reference = self._source.events(labels) if shard.labelled else None
-        return self._judge.compare(shard.name, decoder.events, reference, shard.frames * hop)
+        return compare(
+            self._source.judge, shard.name, decoder.events, reference, shard.frames * hop
+        )
 
     def _window(self, rows: np.ndarray) -> Frames:
         return {key: values.numpy() for key, values in self._run(rows).items()}

@@ -12,7 +12,7 @@ from seld_tf.console import note
 from seld_tf.datasets.listing import walk
 from seld_tf.datasets.splits import SPLIT_ORDER
 from seld_tf.errors import SeldError
-from seld_tf.events import MAX_CLASSES
+from seld_tf.events import MAX_CLASSES, clean_name, name_key
 from seld_tf.storage.paths import PathLike
 
 _STEP_SECONDS = 0.01
@@ -41,9 +41,9 @@ class Clip:
 
 
 def _read(path: Path) -> Clip:
-    header, hashed, powers = audio.read_header(path, None), hashlib.sha256(), [np.zeros(0)]
+    header, hashed, powers = audio.read_header(path), hashlib.sha256(), [np.zeros(0)]
     step = round(_STEP_SECONDS * header.rate)
-    for block in audio.file_blocks(path, None, step * _BLOCK_STEPS):
+    for block in audio.file_blocks(path, step * _BLOCK_STEPS):
         samples = audio.to_float(block[:, 0])
         hashed.update(samples.tobytes())
         powers.append(np.pad(samples, (0, -len(samples) % step)).reshape(-1, step).var(1, float))
@@ -77,13 +77,16 @@ def read_classes(folder: PathLike) -> dict[str, list[Clip]]:
             + (f"{loose[0]} outside any" if loose else "no sounds")
         )
     names = sorted({path.relative_to(root).parts[0] for path in files})
-    usable = {name.casefold() for name in names if name.isprintable() and name == name.strip()}
+    usable = {name_key(name) for name in names if clean_name(name).isprintable()} - {""}
     if not len(names) == len(usable) <= MAX_CLASSES:
         raise SeldError(
             f"{root}: expected up to {MAX_CLASSES} printable class names that differ by more than "
-            "letter case and do not end in a space"
+            "letter case and spaces"
         )
-    classes, homes = {name: read_clips(root / name) for name in names}, dict[str, Clip]()
+    classes, homes = (
+        {clean_name(name): read_clips(root / name) for name in names},
+        dict[str, Clip](),
+    )
     for clip in (clip for clips in classes.values() for clip in clips):
         if (first := homes.setdefault(clip.fingerprint, clip)) != clip:
             raise SeldError(f"{clip.path}: expected one class for a sound, found {first.path} too")

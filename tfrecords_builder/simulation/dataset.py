@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -11,11 +11,11 @@ import soundfile
 import yaml
 
 from seld_tf import storage
-from seld_tf.datasets.layout import ARRAY_FILE, CLASSES_FILE, TERMS_FILE
+from seld_tf.datasets.description import ARRAY_FILE, CLASSES_FILE, TERMS_FILE
 from seld_tf.datasets.splits import SPLIT_ORDER
 from seld_tf.events import Event, format_labels, moving
 from seld_tf.geometry import Format, wrap
-from seld_tf.geometry.arrays import Array, response_of
+from seld_tf.geometry.arrays import Array, arrays_of
 from seld_tf.parallel import in_parallel
 from seld_tf.storage import paths
 from seld_tf.storage.outputs import claim
@@ -25,7 +25,7 @@ from tfrecords_builder.simulation import sounds as generated
 from tfrecords_builder.simulation.rooms import Room
 from tfrecords_builder.simulation.scenes import Background, PlacedSound, Scene, render, room_tone
 
-RATE = 48000
+RATE = 48000  # unless the device has its own
 _LONGEST_SECONDS = 8
 _ELEVATION = 45
 _SPEEDS = (10, 40)  # degrees a second
@@ -44,21 +44,24 @@ class Palette:
     interferers: Mapping[str, Voice]
     background: Background
     moving: float
+    rate: int
 
 
-def _generated(label: str, rng: np.random.Generator, longest: float) -> np.ndarray:
-    return generated.generate(label, min(longest, rng.uniform(0.6, 1.8)), RATE, rng)
+def _generated(label: str, rate: int, rng: np.random.Generator, longest: float) -> np.ndarray:
+    return generated.generate(label, min(longest, rng.uniform(0.6, 1.8)), rate, rng)
 
 
-def _recorded(own: Sequence[clips.Clip], rng: np.random.Generator, longest: float) -> np.ndarray:
-    return own[int(rng.integers(len(own)))].draw(rng, longest, RATE)
+def _recorded(
+    own: Sequence[clips.Clip], rate: int, rng: np.random.Generator, longest: float
+) -> np.ndarray:
+    return own[int(rng.integers(len(own)))].draw(rng, longest, rate)
 
 
 def _track(
     rng: np.random.Generator,
     voices: Mapping[str, Voice],
     seconds: float,
-    share_moving: float,
+    palette: Palette,
     pause: float = 2.0,
     gain: float = 1.0,
 ) -> Iterator[PlacedSound]:
@@ -67,12 +70,12 @@ def _track(
     while voices and onset < seconds - 1:
         label = list(voices)[rng.integers(len(voices))]
         dry = voices[label](rng, min(_LONGEST_SECONDS, seconds / 2))
-        offset = round(onset + len(dry) / RATE, 3)
+        offset = round(onset + len(dry) / palette.rate, 3)
         if offset >= seconds:
             return
         azimuth, elevation = rng.integers([-180, -_ELEVATION], [180, _ELEVATION + 1]).tolist()
         event = Event(label, onset, offset, azimuth, elevation)
-        if rng.random() < share_moving:
+        if rng.random() < palette.moving:
             turn = min(_LONGEST_MOVE, rng.uniform(*_SPEEDS) * (offset - onset))
             rise = np.clip(elevation + turn * rng.uniform(-0.3, 0.3), -_ELEVATION, _ELEVATION)
             event = moving(event, wrap(round(azimuth + rng.choice([-1, 1]) * turn)), round(rise))
@@ -84,11 +87,9 @@ def random_scene(
     rng: np.random.Generator, palette: Palette, seconds: float, tracks: int
 ) -> tuple[Scene, list[Event]]:
     """A scene with up to `tracks` labelled sounds at once, and their labels."""
-    sources = [
-        s for _ in range(tracks) for s in _track(rng, palette.voices, seconds, palette.moving)
-    ]
+    sources = [s for _ in range(tracks) for s in _track(rng, palette.voices, seconds, palette)]
     labels = sorted((source.event for source in sources), key=lambda event: event.onset)
-    sources += _track(rng, palette.interferers, seconds, palette.moving, 8, _INTERFERER_GAIN)
+    sources += _track(rng, palette.interferers, seconds, palette, 8, _INTERFERER_GAIN)
     ambience, seed = 10 ** rng.uniform(-1.8, -1.1), int(rng.integers(2**31))
     return Scene(Room.random(rng), sources, seconds, ambience, seed, palette.background), labels
 
@@ -111,14 +112,15 @@ def simulate(
     Args:
         sounds: A folder with a subfolder of dry sounds for each class. By default, generated ones.
         interferers, noise: Folders of sounds that get no label, and of background recordings.
-        array: The microphones of the `mic` format. By default, TAU's.
+        array: The microphones of one of the formats. By default, plain FOA and TAU's capsules.
     """
     folder = paths.local(out)
+    rate = array.rate if array and array.rate else RATE
     classes = clips.read_classes(sounds) if sounds else {}
     others, noises = (clips.read_clips(path) if path else [] for path in (interferers, noise))
     used = [*classes.items(), ("", others), ("", noises)]
     job = {"scenes": scenes, "seconds": seconds, "formats": formats, "seed": seed}
-    job |= {"moving": share_moving, "array": array and asdict(array)}
+    job |= {"moving": share_moving, "array": array and array.to_json(), "version": 3}
     job["sounds"] = storage.digest([(n, [clip.fingerprint for clip in own]) for n, own in used])
     dealt = {
         split: {name: own for name in classes if (own := clips.deal(classes[name], split, seed))}
@@ -126,14 +128,19 @@ def simulate(
     }
 
     def palette(split: int) -> Palette:
-        voices: dict[str, Voice] = {n: partial(_recorded, own) for n, own in dealt[split].items()}
+        voices: dict[str, Voice] = {
+            n: partial(_recorded, own, rate) for n, own in dealt[split].items()
+        }
         # Where there are too few to go round, splits share the unlabelled sounds.
         other, back = (clips.deal(own, split, seed) or own for own in (others, noises))
         return Palette(
-            voices if classes else {name: partial(_generated, name) for name in generated.VOICES},
-            {"": partial(_recorded, other)} if other else {},
+            voices
+            if classes
+            else {name: partial(_generated, name, rate) for name in generated.VOICES},
+            {"": partial(_recorded, other, rate)} if other else {},
             partial(clips.background, back) if back else room_tone,
             share_moving,
+            rate,
         )
 
     def write(split: int, number: int) -> None:
@@ -143,9 +150,9 @@ def simulate(
             return
         rng = np.random.default_rng([seed, split, number])
         scene, events = random_scene(rng, palettes[split], seconds, tracks)
-        for format_ in formats:
-            samples = render(scene, response_of(format_, array), RATE)
-            _write_wav(folder / f"{format_}_dev" / f"{name}.wav", samples)
+        for format_, device in arrays_of(tuple(formats), array).items():
+            samples = device.as_recorded(render(scene, device, rate))
+            _write_wav(folder / f"{format_}_dev" / f"{name}.wav", samples, rate)
         storage.write_text(labels, format_labels(events))
 
     palettes = {split: palette(split) for split in dealt if dealt[split] or not classes}
@@ -159,8 +166,8 @@ def simulate(
         terms = "Those of the sounds that it was made from." if given else "Generated; none."
         storage.write_text(folder / TERMS_FILE, terms + "\n")
         if array:
-            tree = {"microphones": array.microphones, "sphere": array.sphere}
-            storage.write_text(folder / ARRAY_FILE, yaml.safe_dump(tree, default_flow_style=None))
+            text = yaml.safe_dump(array.to_json(), default_flow_style=None, sort_keys=False)
+            storage.write_text(folder / ARRAY_FILE, text)
         jobs = [(split, number + 1) for split in palettes for number in range(scenes)]
         list(in_parallel(lambda job: write(*job), jobs, "simulate"))
         listed = {
@@ -171,8 +178,8 @@ def simulate(
     return folder
 
 
-def _write_wav(path: Path, samples: np.ndarray) -> None:
+def _write_wav(path: Path, samples: np.ndarray, rate: int) -> None:
     samples *= 2**14 / max(samples.max(), -samples.min(), 1e-20)
     content = io.BytesIO()
-    soundfile.write(content, np.rint(samples).astype(np.int16), RATE, format="WAV")
+    soundfile.write(content, np.rint(samples).astype(np.int16), rate, format="WAV")
     storage.write_bytes(path, content.getvalue())

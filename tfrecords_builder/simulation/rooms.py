@@ -11,7 +11,8 @@ import numpy as np
 from scipy import fft
 
 from seld_tf.geometry import SPEED_OF_SOUND
-from seld_tf.geometry.arrays import MAX_RADIUS, Response, diffuse
+from seld_tf.geometry.arrays import MAX_RADIUS, Array
+from seld_tf.geometry.diffuse import diffuse
 
 # Room for the microphones that hear a sound before the array's centre does.
 LEAD_SECONDS = 0.0005 + MAX_RADIUS / SPEED_OF_SOUND
@@ -22,13 +23,13 @@ _CELLS = np.array(
 )
 
 
-def direct(response: Response, sources: np.ndarray, rate: int) -> np.ndarray:
+def direct(array: Array, sources: np.ndarray, rate: int) -> np.ndarray:
     """The direct sound `(n, samples, channels)` of sources at these offsets `(n, 3)` from the
     listener. A source at 1 m has a gain of 1, and its delay is taken out."""
     samples = fft.next_fast_len(round(2.5 * LEAD_SECONDS * rate), real=True)
     hz, distances = fft.rfftfreq(samples, 1 / rate), np.linalg.norm(sources, axis=1, keepdims=True)
     lead = round(LEAD_SECONDS * rate) / rate
-    spectra = response(sources / distances, hz) * np.exp(-2j * np.pi * lead * hz)
+    spectra = array.response(sources / distances, hz) * np.exp(-2j * np.pi * lead * hz)
     return (fft.irfft(spectra, samples) / distances[..., None]).swapaxes(1, 2).astype(np.float32)
 
 
@@ -54,20 +55,20 @@ class Room:
         x, y, z = self.size
         return 1 - np.exp(-0.161 * x * y * z / (2 * (x * y + y * z + x * z) * self.rt60))
 
-    def reflections(self, response: Response, source: np.ndarray, rate: int) -> np.ndarray:
+    def reflections(self, array: Array, source: np.ndarray, rate: int) -> np.ndarray:
         """Those of the first two orders `(samples, channels)`, timed as the `direct` sound is."""
         size, position = np.array(self.size), np.add(self.listener, source)
         images = _CELLS * size + np.where(_CELLS % 2, size - position, position) - self.listener
         delays = (np.linalg.norm(images, axis=1) - np.linalg.norm(source)) / SPEED_OF_SOUND
         gains = (1 - self._absorption) ** (np.abs(_CELLS).sum(axis=1) / 2)
-        pulses = direct(response, images, rate) * gains[:, None, None]
+        pulses = direct(array, images, rate) * gains[:, None, None]
         result = np.zeros((round(_EARLY_SECONDS * rate), pulses.shape[2]), np.float32)
         for start, pulse in zip(np.rint(delays * rate).astype(int), pulses, strict=True):
             if 0 <= start <= len(result) - len(pulse):
                 result[start : start + len(pulse)] += pulse
         return result
 
-    def late(self, response: Response, rate: int) -> np.ndarray:
+    def late(self, array: Array, rate: int) -> np.ndarray:
         """The diffuse tail `(samples, channels)`, which is the same for every source."""
         time = np.arange(fft.next_fast_len(round(self.rt60 * rate), real=True)) / rate
         # Image sources arrive at 4πc³t²/V a second, each with the energy 1/(ct)² before absorption.
@@ -75,5 +76,5 @@ class Room:
         onset = np.clip((time - 0.01) / 0.04, 0, 1)  # takes over as the computed images thin out
         envelope = np.sqrt(density * onset) * 10 ** (-3 * time / self.rt60)
         rng = np.random.default_rng(self.seed)
-        noise = diffuse(response, rate, lambda n: rng.standard_normal((n, len(time)), np.float32))
+        noise = diffuse(array, rate, lambda n: rng.standard_normal((n, len(time)), np.float32))
         return noise * envelope[:, None].astype(np.float32)

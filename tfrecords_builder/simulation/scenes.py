@@ -9,7 +9,8 @@ from scipy.signal import lfilter
 
 from seld_tf.events import Event
 from seld_tf.geometry import to_vectors
-from seld_tf.geometry.arrays import Response, diffuse
+from seld_tf.geometry.arrays import Array
+from seld_tf.geometry.diffuse import diffuse
 from tfrecords_builder.simulation.rooms import Room, direct
 
 # How long a moving source is taken to stand still, for its direct sound and for its reflections.
@@ -48,11 +49,11 @@ class Scene:
     background: Background = room_tone
 
 
-def render(scene: Scene, response: Response, rate: int) -> np.ndarray:
-    """What an array with this response hears, float32 `(samples, channels)`."""
-    length, late = round(scene.seconds * rate), scene.room.late(response, rate)
+def render(scene: Scene, array: Array, rate: int) -> np.ndarray:
+    """What the array hears, float32 `(samples, channels)`."""
+    length, late = round(scene.seconds * rate), scene.room.late(array, rate)
     rng = np.random.default_rng(scene.seed)
-    noise = diffuse(response, rate, lambda count: scene.background(rng, count, rate))
+    noise = diffuse(array, rate, lambda count: scene.background(rng, count, rate))
     noise *= scene.ambience / (noise[:, 0].std() + 1e-20)
     mix = np.ascontiguousarray(np.resize(noise, (length, noise.shape[1])).T)
 
@@ -67,19 +68,17 @@ def render(scene: Scene, response: Response, rate: int) -> np.ndarray:
         if source.event.trajectory is None:
             ((start, dry, position),) = _pieces(source, rate)
             for part in (
-                direct(response, position[None], rate)[0],
-                scene.room.reflections(response, position, rate),
+                direct(array, position[None], rate)[0],
+                scene.room.reflections(array, position, rate),
             ):
                 tail = np.pad(tail, [(0, max(0, len(part) - len(tail))), (0, 0)])
                 tail[: len(part)] += part
         else:
             starts, dries, positions = zip(*_pieces(source, rate, _DIRECT_SECONDS), strict=True)
-            for piece in zip(
-                starts, dries, direct(response, np.array(positions), rate), strict=True
-            ):
+            for piece in zip(starts, dries, direct(array, np.array(positions), rate), strict=True):
                 add(*piece)
             for start, dry, position in _pieces(source, rate, _REFLECTION_SECONDS):
-                add(start, dry, scene.room.reflections(response, position, rate))
+                add(start, dry, scene.room.reflections(array, position, rate))
         add(round(source.event.onset * rate), source.samples, tail)
     return np.ascontiguousarray(mix.T)
 

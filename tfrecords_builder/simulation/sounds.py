@@ -16,7 +16,9 @@ def _harmonics(hz: np.ndarray, weights: np.ndarray, rate: int) -> np.ndarray:
 
 
 def _band_noise(rng: Generator, samples: int, low: float, high: float, rate: int) -> np.ndarray:
-    sections = butter(2, [low, min(high, 0.45 * rate)], "bandpass", fs=rate, output="sos")
+    sections = butter(
+        2, [min(low, 0.35 * rate), min(high, 0.45 * rate)], "bandpass", fs=rate, output="sos"
+    )
     return sosfilt(sections, rng.standard_normal(samples))
 
 

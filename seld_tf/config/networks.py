@@ -1,0 +1,138 @@
+"""The `model` of a config: a class for each kind of network."""
+
+import math
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field, PositiveFloat
+
+from seld_tf.config.features import Features
+from seld_tf.config.kinds import Family
+from seld_tf.config.section import Counts, Section, Size, require
+
+
+class Network(Section):
+    """
+    Attributes:
+        family: That of the features which it takes.
+        head: Whether a direction is an azimuth and an elevation, or a vector.
+    """
+
+    family: ClassVar[Family] = "maps"
+    head: ClassVar[Literal["angles", "vectors"]] = "angles"
+
+    width: float = Field(default=1.0, gt=0, le=8)
+
+    def scaled(self, units: int) -> int:
+        return max(2, round(units * self.width))
+
+    @property
+    def is_causal(self) -> bool:
+        return False
+
+    @property
+    def delay_seconds(self) -> float:
+        return 0.0
+
+
+def _check_pooling(features: Features, pools: tuple[int, ...]) -> None:
+    message = f"the model pools frequency more than {features.bins} bins allow"
+    require(features.bins >= math.prod(pools), message)
+
+
+class Temporal(Section):
+    """A bidirectional GRU of `layers` layers, or a bidirectional TrellisNet."""
+
+    kind: Literal["gru", "trellis"] = "gru"
+    units: Size = 256
+    layers: int = Field(default=1, ge=1, le=16)
+    dilations: Counts = (1, 2, 4, 8, 16, 32)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
+
+
+class Crnn(Network):
+    """Convolution blocks, a mean over frequency, a temporal part and heads."""
+
+    kind: Literal["crnn"]
+    block: Literal["relu", "glu"] = "relu"
+    filters: Counts = (64, 128, 256, 512)
+    convolutions: int = Field(default=2, ge=1, le=16)
+    time_pool: int = Field(default=2, ge=1, le=16)
+    shared: bool = False
+    sed: Temporal = Temporal()
+    doa: Temporal = Temporal()
+
+    @property
+    def stride(self) -> int:
+        return self.time_pool ** len(self.filters)
+
+    def check(self, features: Features, window_frames: int) -> None:
+        _check_pooling(features, (2,) * len(self.filters))
+
+
+class Baseline(Network):
+    """The network of the 2019 challenge's baseline. With the `original` layout, the first half of
+    the frequency axis has the magnitudes of two bins in each row, and the second half phases."""
+
+    kind: Literal["baseline"]
+    layout: Literal["channels", "original"] = "channels"
+    filters: Size = 64
+    frequency_pools: Counts = (8, 8, 4)
+    units: Size = 128
+
+    @property
+    def stride(self) -> int:
+        return 1
+
+    def check(self, features: Features, window_frames: int) -> None:
+        _check_pooling(features, self.frequency_pools)
+        fits = self.layout == "channels" or "spectrum" in features.parts
+        require(fits, "the original layout needs spectrum features")
+
+
+class Compact(Network):
+    """A small network that learns which bins to trust and pools their physical directions."""
+
+    family = "field"
+    head = "vectors"
+
+    kind: Literal["compact"]
+    filters: Annotated[Counts, Field(min_length=2)] = (32, 48, 64, 96)
+    units: Size = 128
+    dilations: Counts = (1, 2, 4, 8, 16, 1)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
+    bands: Size = 8
+    level_seconds: float = Field(default=2.0, ge=0.1, le=30)
+    pool_seconds: float = Field(default=0.2, ge=0.02, le=5)
+    compare_seconds: float = Field(default=0, ge=0, le=5)
+    focus: float = Field(default=0, ge=0, le=50)
+    direction_max_hz: PositiveFloat = 9000
+    causal: bool = False
+    lookahead_seconds: float = Field(default=0, ge=0, le=1)
+
+    @property
+    def stride(self) -> int:
+        return 2
+
+    @property
+    def is_causal(self) -> bool:
+        return self.causal
+
+    @property
+    def delay_seconds(self) -> float:
+        return self.lookahead_seconds
+
+    def check(self, features: Features, window_frames: int) -> None:
+        divisor = 2 ** len(self.filters)
+        require(
+            features.bins % divisor == features.bins % self.bands == 0,
+            f"features.mel_bands must be a multiple of {divisor} and of model.bands",
+        )
+        require(
+            window_frames % self.stride == 0,
+            "train.window_seconds must be an even number of frames",
+        )
+        require(self.causal or not self.lookahead_seconds, "lookahead_seconds needs model.causal")
+        require(
+            not self.causal or (features.fft == 2 * features.hop and features.edge == "zeros"),
+            "a causal model needs an FFT of two hops and features.edge = zeros",
+        )
