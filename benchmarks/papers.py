@@ -21,6 +21,8 @@ SHARED = [
     "stages.*.decay={kind: linear, start: 0.5}",
 ]
 NARROW_CRNN = ["model.width=0.25", "train.mixed_precision=true"]
+# With so few steps, Adam leaves the direction stage far from flat.
+MUON = "optimizer: muon, rate: 0.005, weight_decay: 0.05"
 # Each family's systems, and how they are made to fit.
 FAMILIES = {
     "baseline": (
@@ -28,7 +30,7 @@ FAMILIES = {
         [
             "model.filters=16",
             "train.xla=true",
-            "stages.joint={steps: 16000, validate_epochs: 2, patience: null}",
+            f"stages.joint={{steps: 16000, validate_epochs: 2, patience: null, {MUON}}}",
         ],
     ),
     "mixup": (
@@ -37,7 +39,7 @@ FAMILIES = {
             *NARROW_CRNN,
             "train.window_seconds=1",
             "stages.sed.steps=6000",
-            "stages.doa.steps=9000",
+            f"stages.doa={{steps: 9000, {MUON}}}",
             "stages.*.validate_epochs=0.24",
         ],
     ),
@@ -47,7 +49,7 @@ FAMILIES = {
             *NARROW_CRNN,
             "stages.*.validate_epochs=0.48",
             "stages.sed.steps=5000",
-            "stages.doa.steps=10000",
+            f"stages.doa={{steps: 10000, {MUON}}}",
             "stages.reassembly={steps: 1000, validate_epochs: 0.24}",
         ],
     ),

@@ -27,7 +27,7 @@ CHANGES = {
 def main(path: str, data: str) -> None:
     model = seld_tf.load(path)
     dataset = select(model.card, data, None)
-    judge = judge_for(dataset)
+    judge = judge_for(model.card, dataset)
     results = {name: [] for name in CHANGES}
     for recording in dataset.recordings:
         samples, rate = soundfile.read(recording.audio["foa"], dtype="float32")

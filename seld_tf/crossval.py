@@ -141,7 +141,7 @@ class _Study:
         if len(members) > 1:
             ensemble(list(paths.values()), path, paths.get(doa_from or ""))
         run = runs.load(path)
-        results = Replay(run.members, source).results(shards)
+        replay = Replay(run.members, source)
         job: Json = {"model": run.card.fingerprint, "records": source.fingerprints([test])}
         folder = path.with_name("results")
-        return write_results(results, source.judge, folder, job)
+        return write_results(replay.results(shards), replay.judge, folder, job)

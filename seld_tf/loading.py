@@ -1,5 +1,6 @@
 """Opens any model, importing only the runtime that it needs."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from seld_tf import storage
 from seld_tf.errors import SeldError
 from seld_tf.geometry import Array
 from seld_tf.inference import Model
+from seld_tf.inference.lite import open_lite, takes_any_array
 from seld_tf.inference.model import find_array
 from seld_tf.inference.tflite import open_tflite
 from seld_tf.storage import Json
@@ -14,21 +16,29 @@ from seld_tf.storage.paths import PathLike, local, place
 
 
 def load(
-    model: PathLike, overrides: Sequence[str] = (), array: PathLike | Array | None = None
+    model: PathLike,
+    overrides: Sequence[str] = (),
+    array: PathLike | Array | None = None,
+    threshold: float | None = None,
 ) -> Model:
-    """Opens a run folder, a `.tflite` file or a SavedModel. A folder of SavedModel versions, or the
-    export folder above it, gives the newest version.
+    """Opens the built-in `locator`, a run folder, a `.tflite` file or a SavedModel. A folder of
+    SavedModel versions, or the export folder above it, gives the newest version.
 
     Args:
         overrides: For a run, changes to its decoding, such as `decode.threshold=0.4`.
-        array: The device, by its name or its file, if its audio is stored otherwise than the
-            model's: `a_format` for a model of FOA, say.
+        array: The device, by its name or its file. Only a locator needs it; for another model, it
+            says that the audio is stored otherwise, as `a_format` does for a model of FOA.
+        threshold: For an event, from 0 to 1, in place of the model's own.
     """
     device = find_array(array)
-    return _open(model, overrides).for_array(device)
+    if not isinstance(model, str | os.PathLike):
+        raise SeldError(f"expected a model's name or path, found {model!r:.40}")
+    if takes_any_array(model):
+        return open_lite(model, device, overrides).model().with_threshold(threshold)
+    return _open(model, overrides, device).for_array(device).with_threshold(threshold)
 
 
-def _open(model: PathLike, overrides: Sequence[str]) -> Model:
+def _open(model: PathLike, overrides: Sequence[str], array: Array | None) -> Model:
     path = place(model)
     if not path.exists():
         raise SeldError(f"{path}: expected a run, a SavedModel or a .tflite file; found nothing")
@@ -43,7 +53,7 @@ def _open(model: PathLike, overrides: Sequence[str]) -> Model:
             or run_manifest(path)
             or not (version := saved_model.find(path))
         ):
-            return runs.load(path, overrides).model()
+            return runs.load(path, overrides, array).model()
     if overrides:
         raise SeldError(
             f"{path}: expected a run, since an export's settings are fixed; give --set to `export`"

@@ -5,23 +5,20 @@ the shuffle is over the whole dataset yet needs no buffer, and a batch depends o
 stage and the step.
 """
 
-import math
 import zlib
 from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from keras import ops
 
 from seld_tf import augment, records
 from seld_tf.config import Config
 from seld_tf.features import Standardize
-from seld_tf.geometry import cartesian, to_angles
-from seld_tf.geometry.arrays import Array
 from seld_tf.parallel import cores
 from seld_tf.records import Records
 from seld_tf.storage.paths import Remote
+from seld_tf.targets import TARGETS
 
 _MOST_WORKERS = 16  # each holds a batch
 
@@ -36,7 +33,8 @@ class Pipeline:
 
     def __init__(self, source: Records, config: Config, splits: Collection[int]) -> None:
         config = config.model_copy(update={"features": source.features})
-        self._config, self._classes = config, len(source.classes)
+        self._config = config
+        self._targets = TARGETS[config.model.head](config, len(source.classes))
         self.standardize = Standardize(config.features)
         self.standardize.set_statistics(source.moments(splits))
         shards = source.shards(splits)
@@ -47,7 +45,7 @@ class Pipeline:
         self._windows = int(counts.sum())
         self.steps_per_epoch = self._windows / config.train.batch_size
         self._augment = augment.augmenter(config, self.standardize)
-        self._array, self.batch_size = source.features.array, config.train.batch_size
+        self.batch_size = config.train.batch_size
         self._remote = isinstance(source.folder, Remote)
         self._files = tf.constant([str(source.folder / shard.file) for shard in shards])
         self._frames = tf.constant(frames, tf.int64)
@@ -92,12 +90,8 @@ class Pipeline:
             like = augment.draw(len(own), mixup, (key, 0))
             drawn = tf.numpy_function(draw, [step], [tf.float32] * len(like), stateful=False)
             draws = {k: tf.ensure_shape(v, like[k].shape) for k, v in zip(like, drawn, strict=True)}
-            doa = window.pop("doa")
-            targets = {"logits": doa[..., 0], "doa": doa[:, :, None]}
-            features, targets = self._augment(window, targets, draws)
-            if self._array and self._array.ambiguity:
-                targets = {**targets, "doa": _mirrored(targets["doa"], self._array)}
-            batch = features, targets
+            inputs, targets = self._augment(window["parts"], window["targets"], draws)
+            batch = inputs, self._targets.finish(targets)
             return augment.mixup(batch, mixup, draws) if mixup else batch
 
         workers = min(max(2, cores()), _MOST_WORKERS)
@@ -116,7 +110,7 @@ class Pipeline:
         )
 
     def _read(self, shard: Any, start: Any, frames: Any) -> dict[str, Any]:
-        """One window's parts and its `doa` target. A shorter recording repeats."""
+        """One window's parts and targets. A shorter recording repeats."""
         features = self._config.features
         chunk = records.chunk_frames(features)
         first = start // chunk
@@ -135,32 +129,10 @@ class Pipeline:
         examples = tf.data.experimental.from_variant(reader, tf.TensorSpec((), tf.string))
         decoded = records.decode(examples.take(count).batch(count).get_single_element(), features)
         picks = (start + tf.range(self._size, dtype=tf.int64)) % frames - first * chunk
-        window = {str(part): decoded[part] for part in features.shapes}
-        window["doa"] = self._targets(decoded, first * chunk, count * chunk)
-        return {
-            name: tf.ensure_shape(tf.gather(value, picks), (self._size, *value.shape[1:]))
-            for name, value in window.items()
+        window = {
+            "parts": {str(part): decoded[part] for part in features.shapes},
+            "targets": self._targets.read(decoded, first * chunk, count * chunk),
         }
-
-    def _targets(self, decoded: dict[str, Any], first_frame: Any, frames: Any) -> Any:
-        """`(frames, classes, 3)`: weight, azimuth and elevation. A class is active in the frames
-        whose centres lie in one of its events; if in two, the later label row counts."""
-        features = self._config.features
-        _, label, onset, offset, first = tf.unstack(decoded["events"][:, :, None], axis=1)
-        frame = first + tf.range(records.chunk_frames(features), dtype=tf.float64)
-        time = frame * features.hop_seconds
-        cell = (tf.cast(frame, tf.int64) - first_frame) * self._classes + tf.cast(label, tf.int64)
-        cell = tf.reshape(tf.where((onset <= time) & (time < offset), cell, -1), [-1])
-        winner = tf.math.unsorted_segment_max(
-            tf.range(tf.size(cell)) + 1, cell, frames * self._classes
+        return tf.nest.map_structure(
+            lambda x: tf.ensure_shape(tf.gather(x, picks), (self._size, *x.shape[1:])), window
         )
-        angles = tf.reshape(decoded["directions"], (-1, 2)) * (math.pi / 180)
-        table = tf.pad(tf.pad(angles, [[0, 0], [1, 0]], constant_values=1), [[1, 0], [0, 0]])
-        return tf.reshape(tf.gather(table, tf.maximum(winner, 0)), (-1, self._classes, 3))
-
-
-def _mirrored(doa: Any, array: Array) -> Any:
-    """Targets with only as much of each direction as the array can tell."""
-    vectors = array.mirror(cartesian(doa[..., 1], doa[..., 2], ops), ops)
-    angles = ops.stack(to_angles(vectors, ops), axis=-1) * (math.pi / 180)
-    return ops.concatenate([doa[..., :1], ops.sign(doa[..., :1]) * angles], axis=-1)

@@ -169,8 +169,9 @@ class Records:
         self.dataset: str = manifest["dataset"]
         self.terms: str = manifest["terms"]
         self.folds = folds.from_json(manifest["folds"]) if "folds" in manifest else folds.FOUR_FOLDS
+        year = manifest.get("metric", 2019)
         official = manifest.get("official", True)  # version 1 knows only the 2019 metric
-        self.metric = choose_metric(BY_YEAR[manifest.get("metric", 2019)] if official else None)
+        self.metric = choose_metric(BY_YEAR[year] if official else None, year)
         self.judge = Judge(self.classes, self.metric, features.array)
         self._fingerprints = manifest["fingerprints"]
         self._shards = [Shard.from_json(entry) for entry in manifest["shards"]]

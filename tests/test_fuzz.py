@@ -49,7 +49,7 @@ def test_event_lists(saved, text):
 def test_frame_files(saved, text, year):
     with suppress(SeldError):
         rows = frame_files.read_rows(saved(text), 2, year)
-        assert np.isfinite(rows).all() and set(rows[:, 1]) <= {0, 1}
+        assert np.isfinite(rows[:, :5]).all() and set(rows[:, 1]) <= {0, 1}
         assert len(challenge.to_events(rows, "ab")) <= len(rows)
 
 

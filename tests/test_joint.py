@@ -45,6 +45,8 @@ def test_the_official_case(metric, expected):
         ("tau2020, 2021 metric", ["--metric=2021"]),
         ("starss22, 2022 metric, macro", []),
         ("starss22, 2022 metric, micro", ["--average=micro"]),
+        ("later_formats/2024, 2024 metric", ["--metric=2024"]),
+        ("later_formats/2025, 2025 metric", ["--metric=2025"]),
     ],
 )
 def test_real_systems_score_as_with_the_official_code(name, flags, reference, cli):
@@ -92,7 +94,7 @@ def test_a_class_has_the_interval_that_it_would_have_alone():
 )
 def test_every_form_of_a_frame_file(text, tmp_path):
     (tmp_path / "a.csv").write_text(text)
-    assert frame_files.read_rows(tmp_path / "a.csv", 2, 2022).tolist() == [[3, 1, 90, 0, 0]]
+    assert frame_files.read_rows(tmp_path / "a.csv", 2, 2022)[:, :5].tolist() == [[3, 1, 90, 0, 0]]
 
 
 @pytest.mark.parametrize(
@@ -115,9 +117,9 @@ row = st.tuples(*(st.integers(*r) for r in ((0, 12), (0, 1), (-180, 179), (-80, 
 
 @given(st.lists(row, max_size=30))
 def test_frames_survive_as_events_and_score_perfectly(listed):
-    table = np.array(listed, float).reshape(-1, 5)
+    table = np.array([(*row, np.nan) for row in listed], float).reshape(-1, 6)
     back = challenge.to_rows(challenge.to_events(table, "ab"), "ab", 2022)
-    assert sorted(challenge.to_grid(back, 2022).tolist()) == sorted(table[:, :4].tolist())
+    assert sorted(challenge.to_grid(back, 2022)[:, :4].tolist()) == sorted(table[:, :4].tolist())
     scores = count_joint(table, table, 2, Metric(2022, official=False)).scores()
     assert not listed or scores["seld"] == pytest.approx(0, abs=1e-6)
 
@@ -147,3 +149,25 @@ def test_six_small_columns_are_a_distance_or_a_vector(text, angles, tmp_path):
     else:
         with pytest.raises(SeldError, match="fit both"):
             frame_files.read_rows(tmp_path / "a.csv", 2, 2022)
+
+
+def test_the_official_case_of_2024():
+    def ranged(table, metres):
+        return np.column_stack([table, 0 * table[:, 0], [metres[tuple(r[1:3])] for r in table]])
+
+    truth = ranged(TRUTH, {(0, 0): 2, (0, 90): 1, (1, -60): 1.5, (2, 120): 1})
+    found = ranged(FOUND, {(0, 10): 2.5, (1, -30): 1.5, (2, 0): 1, (2, 120): 1})
+    scores = count_joint(truth, found, 3, Metric(2024, macro=True)).scores()
+    expected = 0.5675676, 0.2626263, 19.0760954, 0.55, 0.125, 0.5193420
+    assert [scores[key] for key in (*KEYS, "rde", "seld")] == pytest.approx(expected, abs=1e-6)
+    found[:, 5] *= 2  # class 0 is then more than twice as far as it should be
+    assert count_joint(truth, found, 3, Metric(2024, macro=True)).scores()["f"] == 0
+
+
+@pytest.mark.parametrize(
+    ("year", "row"), [(2024, [2, 0, 150, 30, 0, 1.25]), (2025, [2, 0, 30, 0, 0, 1.25])]
+)
+def test_the_files_of_2024_and_2025_come_back(year, row, tmp_path):
+    rows = challenge.predicted_rows([Event("a", 0.2, 0.3, 150, 30, distance=1.25)], "a", year)
+    (tmp_path / "a.csv").write_text(challenge.format_rows(rows, year))
+    assert frame_files.read_rows(tmp_path / "a.csv", 1, year).tolist() == [row]

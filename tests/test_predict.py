@@ -19,7 +19,7 @@ from seld_tf.exporters import agreement
 from seld_tf.exporters import export as exporting
 from seld_tf.geometry import FOA
 from seld_tf.inference import Stream
-from seld_tf.inference.model import join_frames
+from seld_tf.inference.frames import join_frames
 from seld_tf.training import runs
 from seld_tf.training.trainer import train
 from tfrecords_builder.simulation import sounds

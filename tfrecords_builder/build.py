@@ -1,6 +1,5 @@
 """Builds records from a dataset, a recording to a core, carrying on where it stopped."""
 
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,9 +16,10 @@ from seld_tf.events import Event
 from seld_tf.geometry import Array, Format
 from seld_tf.geometry.arrays import LOWEST_RATE
 from seld_tf.parallel import in_parallel
-from seld_tf.storage import Json, paths
+from seld_tf.storage import Json
 from seld_tf.storage.outputs import Output, claim
 from seld_tf.storage.paths import PathLike, Place
+from tfrecords_builder import folder
 from tfrecords_builder.directions import Direction, Stretch
 from tfrecords_builder.shards import ShardWriter
 
@@ -70,44 +70,31 @@ def build(
             return output.folder
         if check_directions:  # of written shards too: a part may hold too few to show a fault
             _check_directions(new, features, check_format)
-        if missing := [item for item in new if not _is_written(output, item)]:
-            _write_shards(ShardWriter(features, dataset.classes, check_format), missing, output)
+        writer = ShardWriter(features, dataset.classes, check_format)
+        jobs = [_job(item, writer) for item in new]
+        folder.write_missing(output, jobs)
         if part:
             note("When every part is done, join them by the same command without the shard flags.")
             return output.folder
-        shards = [_collect(output, item.recording, features, sums) for item in new]
-        storage.write_arrays(output.folder / records.STATISTICS, sums)
-        listed = built["shards"] + [shard.to_json() for shard in shards]
-        _drop_strays(output, {entry["file"] for entry in listed})
-        output.finish(
-            {
-                "config": {**config.model_dump(mode="json"), "features": job["features"]},
-                "dataset": dataset.name,
-                "terms": dataset.terms,
-                "metric": dataset.year,
-                "official": bool(dataset.edition),
-                "folds": folds.to_json(dataset.folds),
-                "fingerprints": fingerprints,
-                "shards": listed,
-            }
-        )
+        about = {
+            "dataset": dataset.name,
+            "terms": dataset.terms,
+            "metric": dataset.year,
+            "official": bool(dataset.edition),
+            "folds": folds.to_json(dataset.folds),
+            "fingerprints": fingerprints,
+        }
+        folder.finish(output, config, features, jobs, about, built["shards"], sums)
     return output.folder
 
 
-def _drop_strays(output: Output, files: set[str]) -> None:
-    """Removes the shards, known by their receipts, of recordings that have since moved or gone."""
-    for path in list(paths.files(output.folder)):
-        file = f"{path.parent.name}/{path.name}"
-        if file not in files and _receipt(output, file).is_file():
-            path.unlink()
-
-
-def _file(recording: Recording) -> str:
-    return f"split{recording.split}/{recording.name}.tfrecord"
-
-
-def _receipt(output: Output, file: str) -> Place:
-    return output.scratch / f"{storage.digest(file)}.npz"
+def _job(item: _Checked, writer: ShardWriter) -> folder.Job:
+    recording = item.recording
+    write = partial(writer.write, recording, item.events)
+    labelled = recording.labels is not None
+    return folder.Job(
+        recording.name, recording.split, item.digest, write, labelled, recording.fingerprints
+    )
 
 
 def _with_rate(dataset: Dataset, features: Features) -> Array | None:
@@ -166,45 +153,3 @@ def _built(output: Output, fingerprints: Json) -> tuple[Json, dict[str, np.ndarr
         del built["fingerprints"][str(split)]
     with storage.open_arrays(output.folder / records.STATISTICS) as saved:
         return built, {k: saved[k] for k in saved if k.split("/")[0] in built["fingerprints"]}
-
-
-def _is_written(output: Output, item: _Checked) -> bool:
-    """Whether a receipt vouches for a whole shard of this very recording."""
-    file = _file(item.recording)
-    path, receipt = output.folder / file, _receipt(output, file)
-    if not (receipt.is_file() and path.is_file()):
-        return False
-    try:
-        with storage.open_arrays(receipt) as saved:
-            return saved["source"] == item.digest and saved["offsets"][-1] == paths.size(path)
-    except SeldError:
-        return False  # a power cut spoilt it
-
-
-def _write_shards(writer: ShardWriter, checked: Sequence[_Checked], output: Output) -> None:
-    stop = threading.Event()
-
-    def write(item: _Checked) -> None:
-        file = _file(item.recording)
-        path, receipt = output.folder / file, _receipt(output, file)
-        receipt.unlink(missing_ok=True)
-        path.parent.mkdir(exist_ok=True)
-        with storage.replacing(path) as temporary:
-            written = writer.write(item.recording, item.events, temporary, stop)
-        storage.write_arrays(receipt, written | {"source": item.digest}, durable=False)
-
-    list(in_parallel(write, checked, "build", stop))
-
-
-def _collect(
-    output: Output, recording: Recording, features: Features, sums: dict[str, np.ndarray]
-) -> records.Shard:
-    """The manifest's entry for a written shard. Adds its statistics to `sums`."""
-    with storage.open_arrays(_receipt(output, _file(recording))) as saved:
-        for part in features.shapes:
-            key = f"{recording.split}/{part}"
-            sums[key] = sums.get(key, 0) + saved[part]
-        sizes = int(saved["frames"]), recording.labels is not None, saved["offsets"].tolist()
-    return records.Shard(
-        recording.name, recording.split, _file(recording), *sizes, recording.fingerprints
-    )

@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from seld_tf import audio
 from seld_tf.audio.formats import detect_format
 from seld_tf.datasets import Dataset, Recording, layout, open_dataset
@@ -18,10 +16,9 @@ from seld_tf.events import Event
 from seld_tf.geometry import TAU_ARRAY, Array, Format, arrays_of
 from seld_tf.parallel import in_parallel
 from seld_tf.storage.paths import PathLike
+from tfrecords_builder.channels import channel_faults, check_array
 from tfrecords_builder.directions import Direction, Stretch
 
-_CLIPPED_SHARE = 1e-4
-_QUIETEST_CLIPPING = 0.01  # of the loudest channel's peak; below it, equal samples are rounding
 _SLACK_SECONDS = 0.15  # labels from 2020 on end with a whole frame
 
 
@@ -75,6 +72,16 @@ def check(root: PathLike, formats: Sequence[Format] = (), array: Array | None = 
         faults += _mixed_rates(dataset.recordings, format_, found)
         faults += direction.faults([own.stretches for own in found])
         facts |= _describe(format_, found, direction)
+        if not any(own.stretches for own in found):  # labels tell more, where there are some
+            sound = [
+                r.audio[format_]
+                for r, own in zip(dataset.recordings, found, strict=True)
+                if not own.faults
+            ]
+            facts[f"{format_.upper()} fit to plane waves"], wrong = check_array(
+                sound[:5], own_array
+            )
+            faults += wrong
     if dataset.array and dataset.array.ambiguity:
         facts["The array cannot tell"] = dataset.array.ambiguity
     classes = {name: Counter[int]() for name in dataset.classes}
@@ -112,7 +119,7 @@ def _inspect(
         found.faults.append(str(error))
     try:
         found.header = header = dataset.header(recording, array.format)
-        found.faults += _channel_faults(path, header, array)
+        found.faults += channel_faults(path, header, array)
         if not found.faults:
             found.stretches = direction.stretches(path, header.seconds, found.events)
     except SeldError as error:
@@ -131,48 +138,6 @@ def _inspect(
             f"found one beyond it, at {last:.2f} s"
         )
     return found
-
-
-def _channel_faults(take: audio.Take, header: audio.Header, array: Array) -> list[str]:
-    """Clipping or, as that can explain the rest, else what a build would refuse. A sample is
-    clipped if it and the one before it are both at the channel's loudest."""
-    wanted = audio.Layout((array,), header.rate).as_stated(take, header.ambisonics)
-    conditioner = audio.Conditioner(
-        take, wanted, header.rate, header.channels, True, header.ambisonics
-    )
-    device, picks = wanted.arrays[0], wanted.picks(take, header.channels)
-    peak, clipped = np.zeros((2, array.count))
-    refusals: list[str] = []
-
-    def condition(block: np.ndarray | None) -> None:
-        try:
-            if not refusals:
-                conditioner.flush() if block is None else conditioner.push(block)
-        except SeldError as error:
-            refusals.append(str(error))
-
-    for block in audio.file_blocks(take):
-        condition(block)
-        size = np.abs(audio.to_float(block.T[picks]))
-        top = size.max(axis=1, initial=0)
-        clipped[top > peak] = 0
-        peak = np.maximum(peak, top)
-        for channel in np.flatnonzero((top == peak) & (top > 0)):
-            at_peak = size[channel] == top[channel]
-            clipped[channel] += np.count_nonzero(at_peak[1:] & at_peak[:-1])
-    condition(None)
-    if not peak.any():
-        return [f"{take}: expected sound, found {'silence' if header.samples else 'no samples'}"]
-    if conditioner.watches[0].lacked_z and not array.horizontal:
-        refusals.append(f"{take}: expected sound on every channel, as in the others; Z is dead")
-    loud = (peak > _QUIETEST_CLIPPING * peak.max()) & (
-        clipped > max(2, _CLIPPED_SHARE * header.samples)
-    )
-    return [
-        f"{take}: expected headroom, found that {device.channel_name(n, header.channels)} "
-        f"is clipped in {clipped[n] / header.samples:.2%} of its samples"
-        for n in np.flatnonzero(loud).tolist()
-    ] or refusals[:1]
 
 
 def _mixed_rates(

@@ -28,14 +28,31 @@ class ShardWriter:
     def write(
         self, recording: Recording, events: Sequence[Event], path: Place, stop: threading.Event
     ) -> dict[str, Any]:
+        """As `write_parts`, from a recording's audio."""
+        blocks = audio.Blocks(recording.audio, self.features.layout, None, self._check_format)
+        written = self.write_parts(recording.take, self._extract(blocks), events, path, stop)
+        if blocks.lacks_elevation and not self.features.arrays["foa"].horizontal:
+            raise SeldError(
+                f"{recording.take}: expected sound on every channel, as in the other recordings; "
+                "found that Z is dead (--nocheck_format overrules this)"
+            )
+        return written
+
+    def write_parts(
+        self,
+        name: object,
+        spans_of_parts: Iterable[Frames],
+        events: Sequence[Event],
+        path: Place,
+        stop: threading.Event,
+    ) -> dict[str, Any]:
         """Returns `frames`, `offsets`, and each part's sum and sum of squares over frames."""
         features, size = self.features, records.chunk_frames(self.features)
         first_chunks = [int(event.onset / features.hop_seconds) // size for event in events]
         last_chunks = [int(event.offset / features.hop_seconds) // size for event in events]
         spans = np.array([first_chunks, last_chunks])
-        blocks = audio.Blocks(recording.audio, features.layout, None, self._check_format)
         sums = {str(part): np.zeros((2, *shape)) for part, shape in features.shapes.items()}
-        stored = (self._stored(recording, parts, sums) for parts in self._extract(blocks))
+        stored = (self._stored(name, parts, sums) for parts in spans_of_parts)
         offsets, frames = [0], 0
         with tf.io.TFRecordWriter(str(path)) as writer:
             for index, (parts, count, last) in enumerate(_chunks(stored, size)):
@@ -49,22 +66,17 @@ class ShardWriter:
                 offsets.append(offsets[-1] + len(example) + records.FRAMING_BYTES)
                 frames += count
         if not frames:
-            raise SeldError(f"{recording.name}: expected audio, found no samples")
-        if blocks.lacks_elevation and not features.arrays["foa"].horizontal:
-            raise SeldError(
-                f"{recording.take}: expected sound on every channel, as in the other recordings; "
-                "found that Z is dead (--nocheck_format overrules this)"
-            )
+            raise SeldError(f"{name}: expected audio, found no samples")
         return {"frames": frames, "offsets": offsets, **sums}
 
-    def _stored(self, recording: Recording, parts: Frames, sums: Frames) -> Frames:
+    def _stored(self, name: object, parts: Frames, sums: Frames) -> Frames:
         """The parts in their storage types. Adds to their sums."""
         stored = {}
         for part, values in parts.items():
             dtype = records.storage_type(self.features, part)
             if not max(values.max(), -values.min()) < np.finfo(dtype).max:
                 raise SeldError(
-                    f"{recording.path}: expected samples within about ±1, found "
+                    f"{name}: expected samples within about ±1, found "
                     f"ones so large that their {part} features overflow"
                 )
             exact = values.astype(np.float64)

@@ -15,9 +15,9 @@ import numpy as np
 import requests
 
 from seld_tf import SeldError
-from seld_tf.events import format_events
+from seld_tf.events import extra_columns, format_events
 from seld_tf.inference import Card, Model
-from seld_tf.inference.card import OUTPUTS
+from seld_tf.inference.frames import BY_CLASS, BY_SOURCE
 
 TIMEOUT_SECONDS = 300
 
@@ -87,9 +87,11 @@ def connect(address: str, name: str = "seld") -> Model:
 
     def run(waveform: np.ndarray) -> dict[str, np.ndarray]:
         outputs = server.call("serving_default", {"waveform": waveform, "sample_rate": rate})
-        return {key: np.asarray(outputs[key], np.float32) for key in OUTPUTS}
+        return {
+            k: np.asarray(v, np.float32) for k, v in outputs.items() if k in BY_CLASS + BY_SOURCE
+        }
 
-    return Model(card, run, "TF Serving")
+    return Model.of_windows(card, run, "TF Serving")
 
 
 def main() -> None:
@@ -103,8 +105,8 @@ def main() -> None:
     try:
         model = connect(args.address, args.name)
         events = model.predict(args.audio)
-        ambiguous = model.card.ambiguous or any(event.ambiguous for event in events)
-        print(format_events(events, ambiguous=bool(ambiguous)), end="")
+        extras = extra_columns(events, bool(model.card.ambiguous), model.card.gives_distance)
+        print(format_events(events, extras=extras), end="")
     except SeldError as error:
         sys.exit(str(error))
 

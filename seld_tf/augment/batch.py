@@ -61,6 +61,8 @@ def weighted(doa: Tensor, factor: Tensor) -> Tensor:
 
 def keep_targets(targets: dict[str, Tensor], factor: Tensor) -> dict[str, Tensor]:
     """The targets where `factor` is 1, and none where it is 0."""
+    if "present" in targets:
+        return {**targets, "present": targets["present"] * per_example(factor, targets["present"])}
     activity = targets["logits"]
     return {
         "logits": activity * per_example(factor, activity),

@@ -15,9 +15,10 @@ from seld_tf.cli.options import Arguments, Options, load_array, start_tensorflow
 
 def define(options: Options) -> None:
     options.config()
-    options.required(
-        "data", "A challenge dataset, or any folder of audio with a CSV file for each."
-    )
+    text = "A challenge dataset, or any folder of audio with a CSV file for each."
+    options.add(flags.DEFINE_string, "data", None, text)
+    text = "In place of --data: so many generated scenes of 30 s on random arrays, for a locator."
+    options.add(flags.DEFINE_integer, "generated", None, text, 3, 100_000)
     options.required("out", "The folder for the records.")
     options.add(flags.DEFINE_integer, "seed", 0, "Draws the splits, if the data gives none.", 0)
     options.add(flags.DEFINE_integer, "shard_index", None, "This machine's part, from 0.", 0)
@@ -31,13 +32,20 @@ def run(args: Arguments) -> None:
     part: Any = args.shard_index, args.shard_count
     if part != (None, None) and (None in part or part[0] >= part[1]):
         raise flags.Error("expected both --shard_index and a --shard_count above it")
+    if bool(args.data) == bool(args.generated) or (args.generated and args.shard_count):
+        raise flags.Error("expected --data, or else --generated without shard flags")
     from seld_tf.config import load_config
     from seld_tf.datasets import open_dataset
 
     config = load_config(args.config, args.set)
+    if args.generated:
+        start_tensorflow(split_ops=False)
+        from tfrecords_builder.generated import build_generated
+
+        return print(build_generated(config, args.generated, args.out, args.seed))
     dataset = open_dataset(args.data, config.features.formats, args.seed, array=load_array(args))
     start_tensorflow(split_ops=False)
     from tfrecords_builder.build import build
 
     checks = args.check_format, args.check_directions
-    print(build(config, dataset, args.out, *checks, part if args.shard_count else None))
+    return print(build(config, dataset, args.out, *checks, part if args.shard_count else None))

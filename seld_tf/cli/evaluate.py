@@ -5,6 +5,7 @@
 Writes DIR/outputs/*.csv, DIR/scores.json and DIR/report.html. Without labels, only the first.
 """
 
+from dataclasses import asdict
 from functools import partial
 
 from absl import flags
@@ -26,30 +27,36 @@ def define(options: Options) -> None:
         flags.DEFINE_enum, "split", "test", ["test", "validation"], "The fold's split to use."
     )
     options.array("those of the data's array.yaml, or the model's")
+    options.threshold()
     options.run_overrides()
     define_scoring(options)
     options.check_format()
 
 
 def run(args: Arguments) -> None:
-    model = load_model(args.model, args.set, gpu=True)
     from seld_tf import loading
     from seld_tf.evaluation.results import REPORT, judge_for, run_dataset, write_results
-    from seld_tf.evaluation.selection import select
-    from seld_tf.metrics import choose_metric
+    from seld_tf.evaluation.selection import array_of, select
+    from seld_tf.inference.lite import takes_any_array
     from seld_tf.reports.page import render
     from seld_tf.storage.paths import place
 
-    dataset = select(model.card, args.data, args.fold, args.split, load_array(args))
-    metric = choose_metric(dataset.edition, args.metric and int(args.metric), args.average)
+    array = load_array(args)
+    if takes_any_array(args.model):
+        array = array_of(args.data, array)
+    model = load_model(args, array, gpu=True)
+    dataset = select(model.card, args.data, args.fold, args.split, array)
+    judge = judge_for(model.card, dataset, args.metric and int(args.metric), args.average)
     job = {"model": model.card.fingerprint, "runtime": model.runtime_name}
     job["data"] = dataset.fingerprints()
     if dataset.array and dataset.array != model.card.array:
         job["array"] = dataset.array.to_json()
-    results = run_dataset(model, dataset, args.check_format, metric)
+    if args.threshold or takes_any_array(args.model):  # which its fingerprint does not cover
+        job["settings"] = [asdict(model.card.thresholds), model.card.configs]
+    results = run_dataset(model, dataset, args.check_format, judge)
     report = partial(render, model.card, dataset, loading.run_manifest(args.model).get("stages"))
-    if counts := write_results(results, judge_for(dataset, metric), args.out, job, report):
-        show(counts, dataset.classes, args.json)
+    if counts := write_results(results, judge, args.out, job, report):
+        show(counts, model.card.classes, args.json)
         if (page := place(args.out) / REPORT).is_file():
             note(f"The report is {page}.")
     else:

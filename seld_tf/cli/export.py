@@ -7,11 +7,14 @@ Writes DIR/saved_model/1/ and DIR/model.tflite. Exporting again adds a version.
 
 from absl import flags
 
-from seld_tf.cli.options import Arguments, Options, start_tensorflow
+from seld_tf.cli.options import Arguments, Options, load_array, start_tensorflow
 
 
 def define(options: Options) -> None:
-    options.required("model", "A run folder.")
+    options.required("model", "A run folder, or locator.")
+    options.array("the run's; only a locator takes another")
+    text = "Write a locator as a folder that LiteRT runs on any array, as the built-in one is."
+    options.add(flags.DEFINE_boolean, "any_array", False, text)
     options.required("out", "The folder for the exports.")
     text = "Store the TFLite network's weights in 8 bits. The front end stays in float."
     options.add(flags.DEFINE_boolean, "quantize", False, text)
@@ -29,12 +32,21 @@ def run(args: Arguments) -> None:
     from seld_tf.errors import SeldError
     from seld_tf.evaluation.results import pooled, run_dataset
     from seld_tf.evaluation.selection import select
+    from seld_tf.exporters.any_array import export_any_array
     from seld_tf.exporters.export import export
     from seld_tf.inference.tflite import open_tflite
     from seld_tf.reports.tables import markdown, score_rows
     from seld_tf.training import runs
 
-    trained = runs.load(args.model, args.set)
+    array = load_array(args)
+    if args.model == "locator" and not (array or args.any_array):
+        raise flags.Error("expected --array, the microphones to export the locator for")
+    trained = runs.load(args.model, args.set, array)
+    if array and array != trained.card.array:
+        raise SeldError(f"--array: expected a locator; {args.model} keeps its own microphones")
+    if args.any_array:
+        print(export_any_array(trained, args.out))
+        return
     dataset = args.data and select(trained.card, args.data, None)
     if dataset and not dataset.recordings[0].labels:
         raise SeldError(f"{args.data}: expected labels for the test split, found none")

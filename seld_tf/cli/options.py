@@ -15,6 +15,7 @@ from seld_tf.console import muted
 from seld_tf.errors import suggest
 
 Arguments = SimpleNamespace
+YEARS = ["2019", "2020", "2021", "2022", "2024", "2025"]
 
 
 class Options:
@@ -52,8 +53,16 @@ class Options:
         )
         self.add(flags.DEFINE_multi_string, "set", [], text)
 
-    def model(self) -> None:
-        self.required("model", "A run folder, a SavedModel or a .tflite file.")
+    def model(self, default: str | None = None) -> None:
+        text = "The built-in locator, a run folder, a SavedModel or a .tflite file."
+        if default:
+            self.add(flags.DEFINE_string, "model", default, text)
+        else:
+            self.required("model", text)
+
+    def threshold(self) -> None:
+        text = "How sure an event must be, from 0 to 1. By default, as the model has it."
+        self.add(flags.DEFINE_float, "threshold", None, text, 0, 1)
 
     def array(self, default: str) -> None:
         text = (
@@ -66,7 +75,7 @@ class Options:
         self.add(flags.DEFINE_boolean, "fuma", False, text)
 
     def metric(self, text: str) -> None:
-        self.add(flags.DEFINE_enum, "metric", None, ["2019", "2020", "2021", "2022"], text)
+        self.add(flags.DEFINE_enum, "metric", None, YEARS, text)
 
     def check_format(self) -> None:
         text = "Refuse audio with a dead channel, or of another format; --nocheck_format does not."
@@ -147,11 +156,10 @@ def load_array(args: Arguments) -> Any:
     return find_array(args.array)
 
 
-def load_model(
-    path: str, overrides: Sequence[str] = (), gpu: bool = False, array: Any = None
-) -> Any:
+def load_model(args: Arguments, array: Any, gpu: bool = False) -> Any:
+    from seld_tf.inference.lite import takes_any_array
     from seld_tf.loading import load
 
-    if "://" in path or Path(path).is_dir():
+    if not takes_any_array(args.model) and ("://" in args.model or Path(args.model).is_dir()):
         start_tensorflow(gpu)
-    return load(path, overrides, array)
+    return load(args.model, args.set, array, args.threshold)

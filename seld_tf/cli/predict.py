@@ -1,5 +1,6 @@
 """List the events in recordings: class, onset, offset, azimuth, elevation, confidence.
 
+    seld-tf predict --array respeaker_usb recording.wav
     seld-tf predict --model model.tflite recording.wav
 
 AUDIO is files, or folders of them, of any length and sample rate. Mono files whose names differ
@@ -23,18 +24,19 @@ if TYPE_CHECKING:
 
 def define(options: Options) -> None:
     options.paths("one or more audio files", 1, math.inf)
-    options.model()
+    options.model("locator")
     text = "Write one CSV file for each recording into this folder, instead of printing."
     options.add(flags.DEFINE_string, "out", None, text)
-    text = "dcase is the challenge's frame format."
-    options.add(flags.DEFINE_enum, "format", "events", ["events", "dcase"], text)
-    options.metric("The year of that format. By default, that of the model's training data.")
-    options.array("the model's")
+    text = "tracks has each event's path, a row for every 0.1 s. dcase is the challenge's format."
+    options.add(flags.DEFINE_enum, "format", "events", ["events", "tracks", "dcase"], text)
+    options.metric("The year of the dcase format. By default, that of the model's training data.")
+    options.array("the model's, or those that the audio's header names")
     options.fuma()
     text = (
         "For a model that needs both formats: the MIC twin of the FOA audio, or a folder of twins."
     )
     options.add(flags.DEFINE_string, "mic", None, text)
+    options.threshold()
     options.run_overrides()
     options.check_format()
 
@@ -44,7 +46,8 @@ def run(args: Arguments) -> None:
     from seld_tf.audio import read_header
     from seld_tf.datasets import challenge
     from seld_tf.datasets.description import CLASSES_FILE
-    from seld_tf.events import format_events
+    from seld_tf.events import extra_columns, format_events, format_tracks
+    from seld_tf.inference.lite import takes_any_array
     from seld_tf.storage.paths import local
 
     takes = _find_takes(args.paths)
@@ -56,7 +59,14 @@ def run(args: Arguments) -> None:
         raise SeldError("expected --out, because the dcase format does not name the recording")
     if args.out and args.out.lower().endswith(".csv"):
         raise SeldError(f"--out {args.out}: expected a folder; for one file, redirect the output")
-    model = load_model(args.model, args.set, array=load_array(args))
+    array = load_array(args)
+    if not array and takes_any_array(args.model):
+        from seld_tf.config.arrays import load_array as find_device
+        from seld_tf.config.arrays import stated_array
+
+        array = find_device("fuma") if args.fuma else stated_array(takes)
+    model = load_model(args, array)
+    write = format_tracks if args.format == "tracks" else format_events
     card, year = model.card, int(args.metric or model.card.year)
     sources = _with_twins(takes, args.mic, len(card.formats)) if args.mic else takes
     layout = model.layout.only(card.formats[0]) if args.mic else model.layout
@@ -65,12 +75,14 @@ def run(args: Arguments) -> None:
         header = read_header(take)
         layout.as_stated(take, header.ambisonics).picks(take, header.channels)
         rates[str(take)] = header.rate
-    note_bandwidth(rates, card.sample_rate)
+    if card.names_sources:
+        note_bandwidth(rates, card.sample_rate)
     if args.out and args.format == "dcase":  # whose numbers mean nothing without their order
         names = "".join(f"{name}\n" for name in card.classes)
         storage.write_new(local(args.out) / CLASSES_FILE, names.encode())
 
     listed, unknown = [], {array.ambiguity for array in layout.arrays} - {""}
+    given = bool(unknown), card.gives_distance
     try:
         for take, source in zip(takes, sources, strict=True):
             events = model.predict(source, check_format=args.check_format, fuma=args.fuma)
@@ -79,7 +91,7 @@ def run(args: Arguments) -> None:
                 rows = challenge.predicted_rows(events, card.classes, year)
                 text = challenge.format_rows(rows, year)
             else:
-                text = format_events(events, ambiguous=bool(own or layout.arrays[0].ambiguity))
+                text = write(events, extras=extra_columns(events, *given))
             unknown |= own
             if args.out:
                 storage.write_new(local(args.out) / f"{take.stem}.csv", text.encode())
@@ -89,7 +101,8 @@ def run(args: Arguments) -> None:
                 listed.append((str(take), events))
     finally:  # one table, once it is known whether any recording needs the last column
         for index, (name, events) in enumerate(listed):
-            print(format_events(events, name, index == 0, bool(unknown)), end="")
+            extras = extra_columns([], bool(unknown), card.gives_distance)
+            print(write(events, name, index == 0, extras), end="")
     if unknown and args.format == "dcase":  # which has no column to say so
         words = " or ".join(sorted(unknown))
         note(f"This array cannot tell {words}: a direction stands for all that sound alike.")

@@ -34,7 +34,7 @@ def show(counts: dict[str, Any], classes: tuple[str, ...], as_json: bool) -> Non
 
     summary = summarise(counts, classes)
     print(json.dumps(summary, indent=1) if as_json else summary_table(summary).rstrip())
-    if summary.get("lr", 0) > 0.5 and summary["le_deg"] > 45:
+    if summary.get("lr", 0) > 0.5 and (summary["le_deg"] or 0) > 45:
         note("Classes agree but directions do not. `seld-tf check` finds slips in the labels.")
 
 

@@ -18,6 +18,9 @@ def define(options: Options) -> None:
     options.add(flags.DEFINE_string, "sounds", None, "The folder of dry sounds.")
     options.add(flags.DEFINE_string, "interferers", None, "A folder of sounds that get no label.")
     options.add(flags.DEFINE_string, "noise", None, "A folder of background recordings.")
+    text = "A folder of measured impulse responses, in place of simulated rooms."
+    options.add(flags.DEFINE_string, "responses", None, text)
+    options.add(flags.DEFINE_integer, "at_once", 2, "The most labelled sounds at once.", 1, 4)
     options.add(flags.DEFINE_float, "moving", 0.2, "The share of sources that move.", 0, 1)
     text = "By default that of --array, or foa. Repeat it for both."
     options.add(flags.DEFINE_multi_enum, "format", [], ["foa", "mic"], text)
@@ -43,5 +46,7 @@ def run(args: Arguments) -> None:
         noise=args.noise,
         array=array,
         share_moving=args.moving,
+        responses=args.responses,
+        at_once=args.at_once,
     )
     print(folder)

@@ -1,10 +1,10 @@
 """Report events live, as JSON Lines: onset, direction and offset.
 
-    arecord -c 4 -r 48000 -f S16_LE -F 40000 | seld-tf stream --model model.tflite
+    arecord -c 6 -r 16000 -f S16_LE -t raw | seld-tf stream --array respeaker_usb
 
 AUDIO is a file, or - (the default) for standard input: a WAV stream, or raw interleaved PCM, which
-must be what --rate, --encoding and --channels say. The model is the .tflite export of a causal
-preset such as compact_stream.
+must be what --rate, --encoding and --channels say. The model is the built-in locator, or the
+.tflite export of a causal preset such as compact_stream.
 """
 
 import json
@@ -21,8 +21,10 @@ from seld_tf.cli.predict import note_bandwidth
 
 def define(options: Options) -> None:
     options.paths("at most one audio file, or the mono files of one take", 0, 64)
-    options.required("model", "A .tflite file.")
-    options.add(flags.DEFINE_integer, "rate", None, "The sample rate of raw PCM, which needs it.")
+    options.add(flags.DEFINE_string, "model", "locator", "The built-in locator, or a .tflite file.")
+    options.add(
+        flags.DEFINE_integer, "rate", None, "The sample rate of raw PCM. By default, the device's."
+    )
     text = "The little-endian sample type of raw PCM; s24 has three bytes, and s24in32 is S24_LE."
     encodings = ["u8", "s16", "s24", "s24in32", "s32", "f32", "f64"]
     options.add(flags.DEFINE_enum, "encoding", "s16", encodings, text)
@@ -30,7 +32,8 @@ def define(options: Options) -> None:
     options.add(flags.DEFINE_integer, "channels", None, text)
     text = "Seconds between an event's direction lines."
     options.add(flags.DEFINE_float, "report_seconds", 0.1, text, 0, 3600)
-    options.array("the model's")
+    options.array("the model's, or those that the audio's header names")
+    options.threshold()
     options.fuma()
     options.check_format()
 
@@ -40,11 +43,11 @@ def run(args: Arguments) -> None:
     from seld_tf.audio import pipes
     from seld_tf.audio.wav import WavHeader
     from seld_tf.inference import Stream
-    from seld_tf.inference.tflite import TfliteFile
+    from seld_tf.inference.lite import open_lite, takes_any_array
 
-    file, array = TfliteFile(args.model), load_array(args)
-    card = file.card
-    layout = card.layout_for(array)
+    array = load_array(args)
+    model = open_lite(args.model, array) if array or not takes_any_array(args.model) else None
+    device = model.card.layout_for(array).arrays[0] if model else None
     take, *others = audio.group_takes(map(Path, args.paths or ["-"]))
     if others:
         raise flags.Error(f"expected one recording, found {1 + len(others)}")
@@ -53,15 +56,22 @@ def run(args: Arguments) -> None:
         if isinstance(take, Path) and (str(take) == "-" or take.suffix.lower() in (".raw", ".pcm")):
             piped = str(take) == "-"
             pipe = sys.stdin.buffer if piped else opened.enter_context(take.open("rb"))
-            channels = args.channels or layout.arrays[0].usual_channels
-            header, blocks = pipes.open_pipe(pipe, channels, args.rate, args.encoding)
+            channels = args.channels or (device.usual_channels if device else None)
+            rate = args.rate or (device.rate if device and not device.measured else None)
+            header, blocks = pipes.open_pipe(pipe, channels, rate, args.encoding)
             name = pipes.NAME if piped else str(take)
         else:
             name, header, blocks = str(take), audio.read_header(take), audio.file_blocks(take)
-        layout.as_stated(name, header.ambisonics).picks(name, header.channels)
-        settings = args.report_seconds, args.check_format, args.fuma, array, header.ambisonics
-        stream = Stream(file, header.rate, *settings)
-        note_bandwidth({name: header.rate}, card.sample_rate)
+        stated = "fuma" if args.fuma else header.ambisonics
+        if model is None:
+            from seld_tf.config.arrays import array_from_header
+
+            model = open_lite(args.model, array_from_header(name, header.channels, stated))
+        model.card.layout_for(array).as_stated(name, stated).picks(name, header.channels)
+        settings = args.report_seconds, args.check_format, args.fuma, array, stated, args.threshold
+        stream = Stream(model, header.rate, *settings)
+        if model.card.names_sources:
+            note_bandwidth({name: header.rate}, model.card.sample_rate)
         # Ctrl-C is the usual way to end a live stream: what is sounding still gets its offset.
         with suppress(KeyboardInterrupt):
             for block in blocks:

@@ -9,7 +9,7 @@ from seld_tf.config.files import (
     parse_features,
     preset_names,
 )
-from seld_tf.config.networks import Baseline, Compact, Crnn, Temporal
+from seld_tf.config.networks import Baseline, Compact, Crnn, Locator, Temporal
 from seld_tf.config.schema import Augment, Config, Decay, Decoding, Mixup, Stage
 
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "Decay",
     "Decoding",
     "Features",
+    "Locator",
     "Mixup",
     "Stage",
     "Temporal",

@@ -2,11 +2,13 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, field_validator
 
+from seld_tf.audio import Take, read_header
 from seld_tf.config.reading import presets_folder, read_tree, validate
 from seld_tf.config.section import Section
 from seld_tf.config.sofa import read_sofa
@@ -81,6 +83,28 @@ def load_array(source: PathLike | Array) -> Array:
     if Path(source).suffix.lower() == ".sofa":
         return read_sofa(Path(source))
     return parse_array(read_tree(Path(source)), source)
+
+
+def stated_array(takes: Sequence[Take]) -> Array:
+    """The array that these recordings' headers name."""
+    if not takes:
+        raise SeldError("expected audio files, found none")
+    for take in takes:
+        header = read_header(take)
+        array = array_from_header(take, header.channels, header.ambisonics)
+    return array
+
+
+def array_from_header(name: object, channels: int, ambisonics: Ambisonics | None) -> Array:
+    """Only ambisonics is ever named there. The number of channels alone would be a guess."""
+    if ambisonics:
+        return load_array("foa")
+    fitting = [name for name in device_names() if load_array(name).picks(channels) is not None]
+    choices = f"{', '.join(fitting)} fit its" if fitting else "no known device has"
+    raise SeldError(
+        f"{name}: expected --array, as the audio does not say what its microphones are; {choices} "
+        f"{channels} channels, and a YAML or SOFA file can describe others"
+    )
 
 
 def parse_array(tree: Json, where: object) -> Array:

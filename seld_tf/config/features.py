@@ -12,6 +12,7 @@ from pydantic import (
 )
 
 from seld_tf.audio import Layout
+from seld_tf.audio.mel import band_centres
 from seld_tf.config.arrays import load_array, parse_array
 from seld_tf.config.kinds import FEATURE_KINDS, Family, FeatureKind, Part
 from seld_tf.config.reading import validate
@@ -101,6 +102,10 @@ class Features(Section):
         return self.fft // 2 if "spectrum" in self.parts else self.mel_bands
 
     @property
+    def band_centres(self) -> tuple[float, ...]:
+        return band_centres(self.mel_bands, self.mel_min_hz, self.mel_max_hz)
+
+    @property
     def kinds(self) -> dict[Part, FeatureKind]:
         return {part: kind for part, kind in FEATURE_KINDS.items() if part in self.parts}
 
@@ -123,6 +128,11 @@ class Features(Section):
     @property
     def layout(self) -> Layout:
         return Layout(tuple(self.arrays.values()), self.sample_rate)
+
+    def heard_by(self, array: Array) -> "Features":
+        """The same features, at the same rate, from another array of any format."""
+        parts = dict.fromkeys(self.parts, array.format)
+        return self.model_copy(update={"parts": parts, "array": array})
 
     def for_array(self, array: Array | None, where: object) -> "Features":
         """These features for the array of a dataset or of its records, if it has one. Unless the

@@ -14,11 +14,16 @@ class Network(Section):
     """
     Attributes:
         family: That of the features which it takes.
-        head: Whether a direction is an azimuth and an elevation, or a vector.
+        head: Whether it gives each class an azimuth and an elevation, or a vector; or gives a map
+            of the sources.
+        any_array: Whether the same weights serve every array.
+        step: Frames of features for each frame of its results.
     """
 
     family: ClassVar[Family] = "maps"
-    head: ClassVar[Literal["angles", "vectors"]] = "angles"
+    head: ClassVar[Literal["angles", "vectors", "map"]] = "angles"
+    any_array: ClassVar[bool] = False
+    step: ClassVar[int] = 1
 
     width: float = Field(default=1.0, gt=0, le=8)
 
@@ -28,6 +33,10 @@ class Network(Section):
     @property
     def is_causal(self) -> bool:
         return False
+
+    @property
+    def streams(self) -> bool:
+        return self.is_causal
 
     @property
     def delay_seconds(self) -> float:
@@ -135,4 +144,47 @@ class Compact(Network):
         require(
             not self.causal or (features.fft == 2 * features.hop and features.edge == "zeros"),
             "a causal model needs an FFT of two hops and features.edge = zeros",
+        )
+
+
+class Locator(Network):
+    """Finds sources of any kind, with one small network that looks in every direction.
+
+    Attributes:
+        filters: Of the convolutions that weigh each band of each frame.
+        maps: How many weights they give, each for a map of where its bands point.
+        units, bottleneck: The widths of the network that reads the maps.
+        dilations: Of its layers that hear only the past, and serve live audio too.
+        hindsight: Of its last layers, which also hear ahead.
+    """
+
+    family = "field"
+    head = "map"
+    any_array = True
+    step = 4
+
+    kind: Literal["locator"]
+    filters: Counts = (16, 16)
+    maps: Size = 14
+    units: Size = 32
+    bottleneck: Size = 16
+    dilations: Counts = (1, 2, 4, 8, 16, 1)
+    hindsight: Counts = (2, 6, 1)
+    floor_seconds: float = Field(default=7.0, ge=0.2, le=30)
+
+    @property
+    def stride(self) -> int:
+        return self.step
+
+    @property
+    def streams(self) -> bool:
+        return True
+
+    def check(self, features: Features, window_frames: int) -> None:
+        require(
+            window_frames % self.step == 0, "train.window_seconds must be a multiple of 4 frames"
+        )
+        require(
+            features.fft == 2 * features.hop and features.edge == "zeros",
+            "a locator needs an FFT of two hops and features.edge = zeros",
         )

@@ -13,7 +13,7 @@ from pydantic import (
 
 from seld_tf.config.features import Features
 from seld_tf.config.kinds import FEATURE_KINDS
-from seld_tf.config.networks import Baseline, Compact, Crnn
+from seld_tf.config.networks import Baseline, Compact, Crnn, Locator
 from seld_tf.config.section import Seconds, Section, Share, Size, require
 
 
@@ -108,12 +108,15 @@ class Decoding(Section):
     shortest_seconds: Seconds = 0
     merge_degrees: float = Field(default=0, ge=0, le=90)
     settle_seconds: float = Field(default=0.6, ge=0.1, le=600)
+    jump_degrees: float = Field(default=0, ge=0, le=180)
+    follow_seconds: float = Field(default=0, ge=0, le=10)
+    smooth_seconds: float = Field(default=0, ge=0, le=10)
 
 
 class Config(Section):
     name: str
     features: Features
-    model: Crnn | Baseline | Compact = Field(discriminator="kind")
+    model: Crnn | Baseline | Compact | Locator = Field(discriminator="kind")
     stages: dict[Annotated[str, Field(pattern=r"^\w+$")], Stage] = Field(min_length=1)
     augment: Augment = Augment()
     train: Training = Training()
@@ -135,6 +138,11 @@ class Config(Section):
             "train.window_seconds is shorter than one step of the model",
         )
         model.check(features, self.window_frames)
+        if model.head == "map":
+            mixes = self.augment.scene_mix or any(stage.mixup for stage in self.stages.values())
+            require(not mixes, "a locator takes neither augment.scene_mix nor mixup")
+            weighted = any(stage.doa_weight for stage in self.stages.values())
+            require(not weighted, "a locator's one loss takes sed_weight, and no doa_weight")
         for name, stage in self.stages.items():
             require(
                 self.train.validation == "held_out" or not stage.validate_epochs,

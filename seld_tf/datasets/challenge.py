@@ -1,5 +1,6 @@
-"""Turns events into the challenge's frames, rows of (frame, class, azimuth, elevation), and back.
+"""Turns events into the challenge's frames, and back.
 
+A row is the frame, class, azimuth, elevation, source number, and distance in metres or NaN.
 2019 has 50 frames a second and a grid of directions. Later years have 10, and any whole degree.
 """
 
@@ -8,11 +9,13 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from seld_tf.events import Event
-from seld_tf.geometry import to_angles, to_vectors, wrap
+from seld_tf.events import Event, from_path
+from seld_tf.geometry import wrap
 
 GRID_DEGREES = 10
 MAX_ELEVATION = 40
+SOURCE, DISTANCE = 4, 5
+_HEADER_2025 = "frame,class,source,azimuth,distance,onscreen\n"
 
 
 def frame_rate(year: int) -> float:
@@ -20,27 +23,24 @@ def frame_rate(year: int) -> float:
 
 
 def _frames(event: Event, year: int) -> range:
-    """In 2019, as in the official reference: from floor(50 onset) to ceil(50 offset), inclusive.
-    Later: the frames whose centres lie in the event, or else the one that its middle does."""
-    first, last = event.onset * frame_rate(year), event.offset * frame_rate(year)
+    """In 2019, as in the official reference: from floor(50 onset) to ceil(50 offset), inclusive."""
+    rate = frame_rate(year)
     if year == 2019:
-        return range(math.floor(first), math.ceil(last) + 1)
-    middle = int((first + last) / 2)
-    inside = range(math.ceil(first - 0.5 - 1e-6), math.ceil(last - 0.5 - 1e-6))
-    return inside or range(middle, middle + 1)
+        return range(math.floor(event.onset * rate), math.ceil(event.offset * rate) + 1)
+    return event.frames(rate)
 
 
 def to_rows(
     events: Iterable[Event], classes: Sequence[str], year: int = 2019, apart: bool = False
 ) -> np.ndarray:
-    """Rows `(n, 4)` with unrounded angles.
+    """Rows with unrounded angles.
 
     Args:
         apart: Whether two events of a class that follow each other are kept from rounding into the
             same frame, where they would count as two sources.
     """
-    parts, before = [np.zeros((0, 4))], dict[str, tuple[float, int]]()
-    for event in sorted(events, key=lambda e: e.onset) if apart else events:
+    parts, before = [np.zeros((0, 6))], dict[str, tuple[float, int]]()
+    for number, event in enumerate(sorted(events, key=lambda e: e.onset) if apart else events):
         span = _frames(event, year)
         offset, taken = before.get(event.label, (0.0, 0))
         start = max(span.start, taken) if apart and offset <= event.onset else span.start
@@ -48,7 +48,17 @@ def to_rows(
         frames = np.arange(start, span.stop)
         times = (frames if year == 2019 else frames + 0.5) / frame_rate(year)
         labels = np.full(len(frames), classes.index(event.label))
-        parts.append(np.column_stack([frames, labels, event.directions(times)]))
+        parts.append(
+            np.column_stack(
+                [
+                    frames,
+                    labels,
+                    event.directions(times),
+                    0 * frames + number,
+                    event.distances(times),
+                ]
+            )
+        )
     rows = np.concatenate(parts)
     return rows[np.argsort(rows[:, 0], kind="stable")]
 
@@ -60,12 +70,12 @@ def predicted_rows(events: Iterable[Event], classes: Sequence[str], year: int = 
 
 
 def to_grid(rows: np.ndarray, year: int = 2019) -> np.ndarray:
-    """Integer rows on the nearest grid point. The 2019 scorer would round down instead, and take
+    """Rows on the nearest grid point. The 2019 scorer would round down instead, and take
     +180° for +170°."""
     step, top = (GRID_DEGREES, MAX_ELEVATION) if year == 2019 else (1, 90)
-    azimuth, elevation = np.round(rows[:, 2:] / step).T * step
+    azimuth, elevation = np.round(rows[:, 2:4] / step).T * step
     columns = [rows[:, :2], wrap(azimuth), np.clip(elevation, -top, top)]
-    return np.column_stack(columns).astype(np.int64)
+    return np.column_stack([*columns, rows[:, SOURCE:].round(2)])
 
 
 def ranks(*keys: np.ndarray) -> np.ndarray:
@@ -80,29 +90,36 @@ def ranks(*keys: np.ndarray) -> np.ndarray:
 
 
 def format_rows(rows: np.ndarray, year: int = 2019) -> str:
-    """The text of a challenge file. From 2020 on, a third column numbers a class's sources."""
+    """The text of a challenge file. From 2020 on, a third column numbers a class's sources. 2024
+    adds the distance in metres, if it is known. 2025 has it in centimetres, and no elevation."""
     grid = to_grid(rows, year)
-    if year != 2019:
-        grid = np.insert(grid, 2, ranks(grid[:, 0], grid[:, 1]), axis=1)
-    return "".join(map((",".join(["{}"] * grid.shape[1]) + "\n").format, *grid.T.tolist()))
+    frame, label, azimuth, elevation = grid[:, :4].astype(np.int64).T
+    columns = [frame, label, ranks(frame, label), azimuth, elevation]
+    if year == 2019:
+        del columns[2]
+    elif year == 2025:
+        centimetres = np.nan_to_num(100 * grid[:, DISTANCE]).round().astype(np.int64)
+        front = np.degrees(np.arcsin(np.sin(np.radians(azimuth)))).round().astype(np.int64)
+        columns[3:] = front, centimetres, 0 * frame
+    elif year == 2024 and np.isfinite(grid[:, DISTANCE]).all():
+        columns.append(grid[:, DISTANCE])
+    line = ",".join(["{}"] * len(columns)) + "\n"
+    text = "".join(map(line.format, *(column.tolist() for column in columns)))
+    return _HEADER_2025 + text if year == 2025 else text
 
 
-def to_events(rows: np.ndarray, classes: Sequence[str]) -> list[Event]:
-    """Joins rows of (frame, class, azimuth, elevation, source) from 2020 on. An event is an
+def to_events(rows: np.ndarray, classes: Sequence[str], year: int = 2020) -> list[Event]:
+    """Joins rows. An event is an
     unbroken run of one source. Sources that share a number, as in STARSS, go by row order."""
-    frame, label, _, _, source = rows.T
+    frame, label, source = rows[:, [0, 1, SOURCE]].T
     twin = ranks(frame, label, source)
     order = np.lexsort((frame, twin, source, label))
     steps = np.diff(
         np.column_stack([frame - np.argsort(order), twin, source, label])[order], axis=0
     )
-    events, rate = [], frame_rate(2020)
+    events, rate = [], frame_rate(year)
     for run in np.split(rows[order], np.flatnonzero(steps.any(axis=1)) + 1) if len(rows) else ():
-        azimuth, elevation = to_angles(to_vectors(run[:, 2], run[:, 3]).sum(axis=0))
         path = np.column_stack([(run[:, 0] + 0.5) / rate, run[:, 2:4]])
         times = float(run[0, 0] / rate), float((run[-1, 0] + 1) / rate)
-        moves = np.ptp(run[:, 2:4], axis=0).any()
-        angles = (azimuth, elevation) if moves else run[0, 2:4]
-        name, where = classes[int(run[0, 1])], (float(wrap(angles[0])), float(angles[1]))
-        events.append(Event(name, *times, *where, trajectory=path if moves else None))
+        events.append(from_path(classes[int(run[0, 1])], *times, path, run[:, DISTANCE]))
     return sorted(events, key=lambda event: event.onset)

@@ -130,7 +130,7 @@ class Dataset:
         """The rows of the label file, if it lists frames."""
         if not (recording.labels and self.framed):
             return None
-        return frame_files.read_rows(recording.labels, len(self.classes), self.year)
+        return frame_files.read_labels(recording.labels, len(self.classes), self.year)
 
     def events(self, recording: Recording) -> list[Event] | None:
         if (rows := self.frames(recording)) is not None:

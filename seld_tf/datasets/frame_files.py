@@ -6,31 +6,51 @@ from typing import Any
 
 import numpy as np
 
-from seld_tf.datasets.challenge import frame_rate
+from seld_tf.datasets.challenge import DISTANCE, frame_rate
 from seld_tf.errors import SeldError
 from seld_tf.events import MAX_SECONDS, MAX_SOURCES, delimited
 from seld_tf.geometry import to_angles
 
 _ROW = r'\d"?(?:[\s,;|]+"?[-+]?[\d.]+"?){2}|^[\s"]*\d+"?[,;\t|]'  # even with a cell spoilt
 _HEADER = ("frame", "class", "azi", "ele")
+_FEWEST_CM = 20
+_STEREO_HEADER = r"azimuth\W+distance"
 _LONGEST_VECTOR = 2  # a system's x, y and z need not make a unit vector
 
 
 def holds_frames(path: Path) -> bool:
     """Whether a label file lists frames. One that lists events has a header that says so."""
-    return not re.search("onset|start.?time", "".join(delimited.read_lines(path)[:50]).lower())
+    return not re.search(
+        r"onset|start.?time|\bevent\b.*\btime\b|\btime\b.*\bevent\b",
+        "".join(delimited.read_lines(path)[:50]).lower(),
+    )
+
+
+def read_labels(path: Path, classes: int, year: int) -> np.ndarray:
+    """`read_rows` for references. The challenge's give distances in whole centimetres, and others
+    often in metres."""
+    rows = read_rows(path, classes, year)
+    rows[rows[:, DISTANCE] <= 0, DISTANCE] = np.nan
+    distances = rows[np.isfinite(rows[:, DISTANCE]), DISTANCE]
+    if len(distances) and np.all(distances % 1 == 0) and np.median(distances) >= _FEWEST_CM:
+        rows[:, DISTANCE] /= 100
+    return rows
 
 
 def read_rows(path: Path, classes: int, year: int = 2019) -> np.ndarray:
-    """Rows `(n, 5)` of frame, class, azimuth, elevation and source, with the angles as written."""
+    """Rows as `challenge` describes them, with the angles as written."""
     columns = "frame, class, azimuth, elevation"
     columns = columns if year == 2019 else columns.replace("class,", "class, source,")
     expected = f"{path}: expected rows of {columns}"
     lines = delimited.read_lines(path)
     data = _data_lines(lines, expected)
     if not data:
-        return np.zeros((0, 5))
+        return np.zeros((0, 6))
     table = delimited.numbers(data, expected)
+    above = "".join(lines[: lines.index(data[0])]).lower()
+    stereo = year != 2019 and bool(re.search(_STEREO_HEADER, above))
+    if stereo and table.shape[1] >= 5:  # 2025's columns, whose last says if a source is on screen
+        table = np.column_stack([table[:, :4], 0 * table[:, 0], table[:, 4] / 100])
     if table.shape[1] not in ((4,) if year == 2019 else (5, 6, 7)):
         other = "2019" if table.shape[1] == 4 else "2020 or later"
         hint = f", as for the metric of {other}" if 4 <= table.shape[1] <= 7 else ""
@@ -51,15 +71,19 @@ def read_rows(path: Path, classes: int, year: int = 2019) -> np.ndarray:
     _, which, sizes = np.unique(frame, return_inverse=True, return_counts=True)
     require(sizes[which] <= max(MAX_SOURCES, classes), f"at most {MAX_SOURCES} sources at once")
     if year == 2019:
-        return np.column_stack([table, np.zeros(len(table))])
-    angles = table[:, 3:5]
-    above = "".join(lines[: lines.index(data[0])]).lower()
-    if table.shape[1] == 7 or (table.shape[1] == 6 and _ends_in_xyz(table[:, 3:], above, path)):
+        return np.column_stack([table, np.zeros(len(table)), np.full(len(table), np.nan)])
+    angles, distances = table[:, 3:5], table[:, 5:]
+    six = table.shape[1] == 6 and not stereo
+    if table.shape[1] == 7 or (six and _ends_in_xyz(table[:, 3:], above, path)):
+        distances = table[:, 6:]
         require(table[:, 3:6].any(axis=1), "a direction")
         angles = np.column_stack(to_angles(table[:, 3:6]))
     require(np.abs(angles[:, 0]) <= 360, "an azimuth from -360 to 360")
     require(np.abs(angles[:, 1]) <= 90, "azimuth, then an elevation from -90 to 90")
-    return np.column_stack([frame, label, angles, table[:, 2]])
+    metres = distances[:, 0] if distances.size else np.full(len(table), np.nan)
+    if not metres.any():  # which stands for none, where the format has no way to leave them out
+        metres = np.full(len(table), np.nan)
+    return np.column_stack([frame, label, angles, table[:, 2], metres])
 
 
 def _ends_in_xyz(last: np.ndarray, header: str, path: Path) -> bool:
@@ -91,6 +115,10 @@ def _data_lines(lines: list[str], expected: str) -> list[str]:
     start = next((i for i, line in enumerate(data) if re.search(_ROW, line[:200])), None)
     for line in data[:start]:
         named = re.findall("|".join(_HEADER), line.lower())
-        if (len(named) > 2 or start is None) and tuple(named) != _HEADER:
+        if (
+            (len(named) > 2 or start is None)
+            and tuple(named) != _HEADER
+            and not re.search(_STEREO_HEADER, line.lower())
+        ):
             raise SeldError(f"{expected}, found {line:.70}")
     return [] if start is None else data[start:]

@@ -12,8 +12,8 @@ from seld_tf.datasets.dataset import check_times
 from seld_tf.datasets.description import CLASSES_FILE
 from seld_tf.errors import SeldError
 from seld_tf.events import Event, mirrored
-from seld_tf.inference.model import Model
-from seld_tf.metrics import AnyCounts, Judge, Metric, summary
+from seld_tf.inference import Card, Model
+from seld_tf.metrics import AnyCounts, Judge, summary
 from seld_tf.metrics.counts import Scores
 from seld_tf.metrics.scoring import SCORING_FILE
 from seld_tf.storage import Json
@@ -54,19 +54,25 @@ def compare(
     if reference is not None:
         labels = reference if frames is None else frames
         counts = judge.count(labels, challenge.to_grid(rows, year), rows, seconds)
-        reference = [mirrored(event, judge.array) for event in reference]
+        reference = [mirrored(event, judge.array) for event in judge.as_told(reference)]
     return Result(name, events, challenge.format_rows(rows, year), reference, counts)
 
 
-def judge_for(dataset: Dataset, metric: Metric | None = None) -> Judge:
-    return Judge(dataset.classes, metric or metrics.choose_metric(dataset.edition), dataset.array)
+def judge_for(
+    card: Card, dataset: Dataset, year: int | None = None, average: str | None = None
+) -> Judge:
+    """By default with the dataset's metric. A locator is scored frame by frame, on every label."""
+    edition = dataset.edition
+    if not card.names_sources:
+        edition, year = None, year or metrics.LOCATOR_METRIC.year
+    return Judge(card.classes, metrics.choose_metric(edition, year, average), dataset.array)
 
 
 def run_dataset(
-    model: Model, dataset: Dataset, check_format: bool = True, metric: Metric | None = None
+    model: Model, dataset: Dataset, check_format: bool = True, judge: Judge | None = None
 ) -> Iterator[Result]:
     """Predicts every recording from its audio, once all labels and headers have been checked."""
-    judge, model, jobs = judge_for(dataset, metric), model.for_array(dataset.array), []
+    judge, model, jobs = judge or judge_for(model.card, dataset), model.for_array(dataset.array), []
     for recording in dataset.recordings:
         reference, seconds = dataset.events(recording), min(dataset.seconds(recording).values())
         if any(event.confidence < 1 for event in reference or ()):
@@ -102,7 +108,8 @@ def write_results(
             done, files = list(results), output.folder / "outputs"
             files.mkdir(exist_ok=True)
             storage.write_text(files / CLASSES_FILE, "\n".join(classes) + "\n")
-            storage.write_json(files / SCORING_FILE, judge.to_json())
+            seconds = {result.name: result.counts.seconds for result in done if result.counts}
+            storage.write_json(files / SCORING_FILE, judge.to_json() | {"seconds": seconds})
             for result in done:
                 storage.write_text(files / f"{result.name}.csv", result.text)
             counts = {result.name: result.counts for result in done if result.counts}

@@ -3,15 +3,19 @@
 from dataclasses import replace
 from pathlib import Path
 
+from seld_tf.config.arrays import stated_array
 from seld_tf.console import note
 from seld_tf.datasets import Dataset, Recording, get_fold, open_dataset
 from seld_tf.datasets.description import listed_array
 from seld_tf.datasets.layout import named_formats
+from seld_tf.datasets.listing import walk_takes
 from seld_tf.errors import SeldError
 from seld_tf.events import name_key
 from seld_tf.geometry import Array, arrays_of
 from seld_tf.inference.card import Card
 from seld_tf.storage.paths import PathLike
+
+_PROBED_HEADERS = 20
 
 
 def select(
@@ -46,9 +50,18 @@ def select(
                 f"{data}: expected unseen recordings, found that the model was {use} on split "
                 f"{number}; its test split is that of fold {own}"
             )
-    if number in card.trained_on["splits"]:
+    if number in card.trained_on["splits"] and card.trained_on.get("recordings", True):
         note(f"The model was trained on split {number} of {card.trained_on['dataset']}.")
     return dataset
+
+
+def array_of(data: PathLike, array: Array | None) -> Array:
+    """The microphones of a dataset, for a model that takes any."""
+    if array := array or listed_array(Path(data)):
+        return array
+    if formats := named_formats(data):
+        return arrays_of(formats, None)[formats[0]]
+    return stated_array(walk_takes(Path(data))[:_PROBED_HEADERS])
 
 
 def _use(card: Card, recording: Recording) -> str | None:
@@ -62,6 +75,8 @@ def _for_model(card: Card, dataset: Dataset, data: PathLike) -> Dataset:
     card.check_array(arrays_of(card.formats, dataset.array).values(), data)
     if card.array and card.array.horizontal:
         dataset = replace(dataset, array=replace(dataset.array or card.array, horizontal=True))
+    if not card.names_sources:
+        return dataset
     known = {name_key(name) for name in card.classes}
     fits = not dataset.framed and all(name_key(name) in known for name in dataset.classes)
     fits |= [*map(name_key, dataset.classes)] == [*map(name_key, card.classes)]

@@ -1,9 +1,7 @@
-"""The CSV files that list events."""
+"""Reads label files: a row for each event or, in a file of tracks, for each moment of one."""
 
-import csv
-import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +9,7 @@ import numpy as np
 
 from seld_tf.errors import SeldError, suggest
 from seld_tf.events import delimited
-from seld_tf.events.event import Event, moving
+from seld_tf.events.event import Event, from_path, moving
 from seld_tf.events.names import clean_name, name_key
 from seld_tf.geometry import separation, to_vectors, wrap
 from seld_tf.storage.paths import PathLike
@@ -19,6 +17,7 @@ from seld_tf.storage.paths import PathLike
 MAX_SECONDS = 7 * 24 * 3600
 MAX_CLASSES = 1000
 MAX_SOURCES = 64  # at once
+TRACK_SECONDS = 0.1  # a row of tracks stands for a frame so long
 
 # Each column under our name, then under TAU 2019's.
 _COLUMNS = {
@@ -27,30 +26,59 @@ _COLUMNS = {
     "offset": ("offset", "endtime"),
     "azimuth": ("azimuth", "azi"),
     "elevation": ("elevation", "ele"),
+    "distance": ("distance", "dist"),
     "confidence": ("confidence",),
     "end_azimuth": ("endazimuth",),
     "end_elevation": ("endelevation",),
 }
 # Punctuation, and our own units. With any other unit, such as ms or rad, a heading is not known.
-_IGNORED = r"[(\[](?:s|sec|seconds|deg|degrees)[)\]]|[^a-z]"
+_IGNORED = r"[(\[](?:s|sec|seconds|deg|degrees|m)[)\]]|[^a-z]"
 _LONGEST_MOVE = 150  # degrees; towards 180 the shortest way is ill-defined
-_REQUIRED = tuple(_COLUMNS)[:5]
-_NEEDED = _REQUIRED[:4]  # for a header
+_OF_EVENTS = ("class", "onset", "offset", "azimuth")
+_OF_TRACKS = ("event", "class", "time", "azimuth")
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?")
+_TIMES = ("onset", "offset", "time")
 _RANGES = {
-    "onset": (0, MAX_SECONDS),
-    "offset": (0, MAX_SECONDS),
-    "azimuth": (-360, 360),
-    "elevation": (-90, 90),
+    **dict.fromkeys(_TIMES, (0, MAX_SECONDS)),
+    **dict.fromkeys(("azimuth", "end_azimuth"), (-360, 360)),
+    **dict.fromkeys(("elevation", "end_elevation"), (-90, 90)),
     "confidence": (0, 1),
-    "end_azimuth": (-360, 360),
-    "end_elevation": (-90, 90),
+    "distance": (0, 10_000),
 }
+
+
+class _Row(dict[str, str]):
+    """Cells by their column. `where` names the file and the line."""
+
+    where: str
+
+    @property
+    def label(self) -> str:
+        if label := clean_name(delimited.from_text(self.get("class", ""))):
+            return label
+        raise SeldError(f"{self.where}: expected a class, found an empty cell")
+
+    def number(self, name: str, default: str = "") -> float:
+        found, (low, high) = self.get(name) or default, _RANGES[name]
+        value = delimited.seconds(found) if name in _TIMES else delimited.number(found)
+        if value is None or not low <= value <= high:
+            swapped = name == "elevation" and value is not None and abs(value) <= 360
+            hint = "; are the azimuth and elevation columns swapped?" if swapped else ""
+            raise SeldError(
+                f"{self.where}: expected {name} from {low} to {high}, found {found!r}{hint}"
+            )
+        return value
+
+    @property
+    def distance(self) -> float | None:
+        return self.number("distance", "0") or None
 
 
 def read_events(
     path: PathLike, classes: Sequence[str] | None = None, needs_elevation: bool = True
 ) -> list[Event]:
-    """Reads a TAU 2019 label file, or what `predict` writes. Columns are found by name.
+    """Reads a TAU 2019 label file, or the events or tracks that `predict` writes. Columns are found
+    by name.
 
     Args:
         classes: Labels take their spelling from these, and any other label is refused.
@@ -63,35 +91,81 @@ def read_events(
             f"{path}: expected an elevation column, found none; only a flat array's labels may "
             "leave it out"
         )
-    events: list[Event] = []
-    places = []
+    rows = _rows(lines, start, separator, header, path, needs_elevation)
+    found = _listed_events(rows) if "onset" in header else _tracked_events(rows)
+    events = [event for event, _ in found]
+    _check_size(events, path)
+    return events if classes is None else _respelt(events, [where for _, where in found], classes)
+
+
+def _rows(
+    lines: list[str],
+    start: int,
+    separator: str,
+    header: list[str],
+    path: PathLike,
+    needs_elevation: bool,
+) -> Iterator[_Row]:
     recordings = set()
     for index, line in enumerate(lines[start + 1 :], start + 2):
         cells = delimited.split(line, separator)
-        if (
-            not cells
-            or (line.startswith("#") and len(cells) < len(_NEEDED))
-            or _column_names(cells) == header
-        ):
+        comment = line.startswith("#") and len(cells) < len(_OF_EVENTS)
+        if not cells or comment or (len(cells) == len(header) and _column_names(cells) == header):
             continue
-        where = f"{path}, line {index}"
+        row = _Row(zip(header, cells, strict=False))
+        row.where = f"{path}, line {index}"
         if len(cells) > len(header):
-            raise SeldError(f"{where}: expected {len(header)} columns, found {len(cells)}")
-        row = dict(zip(header, cells, strict=False))
+            raise SeldError(f"{row.where}: expected {len(header)} columns, found {len(cells)}")
         recordings.add(row.get("recording"))
         if len(recordings) > 1:
-            raise SeldError(f"{where}: expected the events of one recording, found a second")
-        label = clean_name(delimited.from_text(row.get("class", "")))
-        if not label:
-            raise SeldError(f"{where}: expected a class, found an empty cell")
-        if _is_total(label, row, events):
-            continue
+            raise SeldError(f"{row.where}: expected the events of one recording, found a second")
         if not needs_elevation and not row.get("elevation"):
-            row |= {"elevation": "0", "ambiguous": "elevation"}
-        events.append(_event(label, {"confidence": "1", **row}, where))
-        places.append(where)
-    _check_size(events, path)
-    return events if classes is None else _respelt(events, places, classes)
+            row.update(elevation="0", ambiguous="elevation")
+        yield row
+
+
+def _listed_events(rows: Iterator[_Row]) -> list[tuple[Event, str]]:
+    found: list[tuple[Event, str]] = []
+    for row in rows:
+        if not _is_total(row, found):
+            found.append((_event(row), row.where))
+    return found
+
+
+def _tracked_events(rows: Iterator[_Row]) -> list[tuple[Event, str]]:
+    """An event passes through its rows in order of time, however far apart they are."""
+    tracks: dict[str, list[_Row]] = {}
+    for row in rows:
+        if not row.get("event"):
+            raise SeldError(f"{row.where}: expected an event's number, found an empty cell")
+        if not _TOTAL.fullmatch(row["event"].lower()):
+            tracks.setdefault(row["event"], []).append(row)
+    found = []
+    for first, *others in tracks.values():
+        for row in others:
+            if name_key(row.label) != name_key(first.label):
+                raise SeldError(f"{row.where}: expected one class for an event, found a second")
+        own = [first, *others]
+        path = np.array(
+            sorted(
+                [*map(row.number, ("time", "azimuth", "elevation")), row.distance or np.nan]
+                for row in own
+            )
+        )
+        if np.any(np.diff(path[:, 0]) == 0):
+            raise SeldError(f"{first.where}: expected an event in one place at a time, found two")
+        onset, offset = (
+            (path[[0, -1], 0] + [-TRACK_SECONDS / 2, TRACK_SECONDS / 2]).round(6).tolist()
+        )
+        event = from_path(first.label, max(0.0, onset), offset, path[:, :3], path[:, 3])
+        confidence = float(np.mean([row.number("confidence", "1") for row in own]))
+        found.append(
+            (
+                replace(event, confidence=confidence, ambiguous=first.get("ambiguous", "")),
+                first.where,
+            )
+        )
+    return found
 
 
 def _respelt(events: list[Event], places: list[str], classes: Sequence[str]) -> list[Event]:
@@ -106,12 +180,12 @@ def _respelt(events: list[Event], places: list[str], classes: Sequence[str]) -> 
     return respelt
 
 
-def _is_total(label: str, row: dict[str, str], events: list[Event]) -> bool:
+def _is_total(row: _Row, found: list[tuple[Event, str]]) -> bool:
     """Whether this is a spreadsheet's row of sums."""
-    if not events or not re.fullmatch(r"(grand |sub)?totals?:?|sum:?", label.lower()):
+    if not found or not _TOTAL.fullmatch(row.label.lower()):
         return False
     offset = delimited.seconds(row.get("offset", ""))
-    return offset is None or abs(offset - sum(event.offset for event in events)) < 0.01
+    return offset is None or abs(offset - sum(event.offset for event, _ in found)) < 0.01
 
 
 def _check_size(events: list[Event], path: PathLike) -> None:
@@ -133,11 +207,14 @@ def _find_header(lines: list[str], path: PathLike) -> tuple[int, str, list[str]]
     for index, line in enumerate(lines[:50]):
         for separator in delimited.SEPARATORS + " ":
             header = _column_names(delimited.split(line, separator))
-            if all(header.count(name) == 1 for name in _NEEDED) and header.count("elevation") < 2:
+            needed = _OF_EVENTS if "onset" in header else _OF_TRACKS
+            if all(header.count(name) == 1 for name in needed) and header.count("elevation") < 2:
                 _check_elevation_heading(header, path)
                 return index, separator, header
     found = next((line for line in lines if line.strip()), "an empty file")
-    raise SeldError(f"{path}: expected a header with {', '.join(_REQUIRED)}; found {found:.70}")
+    raise SeldError(
+        f"{path}: expected a header with {', '.join(_OF_EVENTS)}, elevation; found {found:.70}"
+    )
 
 
 def _check_elevation_heading(header: list[str], path: PathLike) -> None:
@@ -146,63 +223,17 @@ def _check_elevation_heading(header: list[str], path: PathLike) -> None:
         raise SeldError(f"{path}: expected a header with elevation in degrees, found another")
 
 
-def _event(label: str, row: dict[str, str], where: str) -> Event:
-    values = {}
-    for name, (low, high) in _RANGES.items():
-        found = row.get(name) or row.get(name.removeprefix("end_"), "")
-        value = delimited.seconds(found) if name in ("onset", "offset") else delimited.number(found)
-        if value is None or not low <= value <= high:
-            swapped = name == "elevation" and value is not None and abs(value) <= 360
-            hint = "; are the azimuth and elevation columns swapped?" if swapped else ""
-            raise SeldError(f"{where}: expected {name} from {low} to {high}, found {found!r}{hint}")
-        values[name] = value
-    onset, offset, azimuth, elevation, confidence, *end = values.values()
+def _event(row: _Row) -> Event:
+    onset, offset, azimuth, elevation = map(row.number, ("onset", "offset", "azimuth", "elevation"))
+    end = [row.number(f"end_{name}", row[name]) for name in ("azimuth", "elevation")]
     if offset < onset:
-        raise SeldError(f"{where}: expected the offset after the onset, found it before")
-    ambiguous = row.get("ambiguous", "")
-    event = Event(label, onset, offset, wrap(azimuth), elevation, confidence, None, ambiguous)
+        raise SeldError(f"{row.where}: expected the offset after the onset, found it before")
+    event = Event(row.label, onset, offset, wrap(azimuth), elevation, row.number("confidence", "1"))
+    event = replace(event, ambiguous=row.get("ambiguous", ""), distance=row.distance)
     if end == [azimuth, elevation]:
         return event
     if separation(to_vectors(azimuth, elevation), to_vectors(*end)) > _LONGEST_MOVE:
-        raise SeldError(f"{where}: expected a move of at most {_LONGEST_MOVE}°; split the event")
+        raise SeldError(
+            f"{row.where}: expected a move of at most {_LONGEST_MOVE}°; split the event"
+        )
     return moving(event, *end)
-
-
-def _csv(rows: Iterable[Iterable[str]]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    return text.getvalue()
-
-
-def _cells(event: Event, *angles: float) -> list[str]:
-    """The class, the times, and these pairs of azimuth and elevation."""
-    degrees = [value if n % 2 else wrap(round(value, 2)) for n, value in enumerate(angles)]
-    times = f"{event.onset:.3f}", f"{event.offset:.3f}"
-    return [delimited.as_text(event.label), *times, *(f"{value:.2f}" for value in degrees)]
-
-
-def format_events(
-    events: Iterable[Event],
-    recording: str | None = None,
-    header: bool = True,
-    ambiguous: bool = False,
-) -> str:
-    """CSV text with a row for each event. `recording` adds a first column that names it, and
-    `ambiguous` a last one that says what the microphones cannot tell."""
-    first = [] if recording is None else [delimited.as_text(recording)]
-    names = [*_REQUIRED, "confidence"]
-    if recording is not None:
-        names.insert(0, "recording")
-    if ambiguous:
-        names.append("ambiguous")
-    rows = []
-    for event in events:
-        row = [*first, *_cells(event, event.azimuth, event.elevation), f"{event.confidence:.3f}"]
-        rows.append([*row, event.ambiguous] if ambiguous else row)
-    return _csv([names, *rows] if header else rows)
-
-
-def format_labels(events: Iterable[Event]) -> str:
-    """The text of a label file, with where each event starts and ends."""
-    rows = [_cells(e, *e.directions(np.array([e.onset, e.offset])).ravel()) for e in events]
-    return _csv([[*_REQUIRED, "end_azimuth", "end_elevation"], *rows])

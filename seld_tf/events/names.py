@@ -2,6 +2,7 @@
 
 import unicodedata
 
+ANY_CLASS = "sound"  # the class of a source that has not been named
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff\u00ad"))  # spaces and a soft hyphen
 
 

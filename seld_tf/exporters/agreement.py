@@ -13,6 +13,7 @@ from seld_tf.inference.decoder import decode
 FLOAT_LIMITS = (1e-3, 0.5)  # the most that activity and direction (in degrees) may differ
 # The most that an event's confidence and direction may differ, and the share of them that may.
 EVENT_LIMITS = (0.1, 5.0, 0.05)
+_FAINT = 0.05
 _STRONGEST_SHARE = 0.25  # of the frames, which count as events if the model hears none
 
 
@@ -49,7 +50,10 @@ def require_same_frames(name: str, card: Card, found: Frames, expected: Frames) 
     # Raw phase jumps by 2π at its seam, and a silent class's direction is ill-defined.
     phase = any("spectrum" in config["features"]["parts"] for config in card.configs)
     activity = np.percentile(np.abs(found["activity"] - expected["activity"]), 90 if phase else 100)
-    degrees = np.percentile(_angles(found, expected), 90 if phase else 99)
+    angles = _angles(found, expected)
+    if card.thresholds.follow:  # the order of its sources' weakest peaks is a matter of rounding
+        angles = np.where(expected["activity"] > _FAINT, angles, 0)
+    degrees = np.percentile(angles, 90 if phase else 99)
     if not (activity <= FLOAT_LIMITS[0] and degrees <= FLOAT_LIMITS[1]):
         raise SeldError(
             f"{name}: expected results within {FLOAT_LIMITS[0]} and {FLOAT_LIMITS[1]}° of Keras, "

@@ -17,7 +17,7 @@ from seld_tf.exporters import agreement, saved_model, tflite
 from seld_tf.geometry import Array
 from seld_tf.inference import Card, Model, Stream
 from seld_tf.inference.chunker import Frames
-from seld_tf.inference.model import join_frames
+from seld_tf.inference.frames import join_frames
 from seld_tf.inference.tflite import open_tflite
 from seld_tf.records import storage_errors
 from seld_tf.storage import paths

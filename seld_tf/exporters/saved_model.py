@@ -59,7 +59,7 @@ def open_saved_model(folder: Path) -> Model:
             waveform=tf.constant(waveform), sample_rate=rate
         )
 
-    return Model(card, run, "SavedModel")
+    return Model.of_windows(card, run, "SavedModel")
 
 
 def write(run: Run, folder: Path) -> None:

@@ -19,8 +19,6 @@ from seld_tf.training.runs import Run
 
 
 def write(run: Run, path: Path, quantize: bool, scratch: Path) -> None:
-    """Converts by way of a SavedModel in `scratch` whose shapes are all fixed: with any left open,
-    a GRU needs TensorFlow ops that LiteRT lacks."""
     portable: Portable = "quantized" if quantize else True
     card, system = run.card, System(run.members, portable)
     archive = keras.export.ExportArchive()
@@ -29,28 +27,41 @@ def write(run: Run, path: Path, quantize: bool, scratch: Path) -> None:
     archive.add_endpoint(WINDOW_SIGNATURE, system.call, [tf.TensorSpec(shape, name="waveform")])
     if card.streams:
         _add_stream(archive, run, portable)
-    archive.write_out(str(scratch), verbose=False)
-    converter = tf.lite.TFLiteConverter.from_saved_model(str(scratch))
-    if quantize:
-        converter.optimizations = [tf.lite.Optimize.DEFAULT]
-    path.write_bytes(flatbuffer := converter.convert())
+    path.write_bytes(flatbuffer := convert(archive, scratch, quantize))
     text = json.dumps(card.to_json() | {"checksum": checksum(flatbuffer)})
     with zipfile.ZipFile(path, "a") as appended:
         appended.writestr(zipfile.ZipInfo(CARD_FILE), text, zipfile.ZIP_DEFLATED)
 
 
 def _add_stream(archive: keras.export.ExportArchive, run: Run, portable: Portable) -> None:
-    """All the layers' states travel as one flat vector."""
     stream, _ = build_stream(run.members[0], len(run.card.classes), portable)
-    samples, *states = (tuple(tensor.shape) for tensor in stream.inputs)
-    sizes = [math.prod(shape) for shape in states]
 
     def step(waveform: Any, state: Any) -> dict[str, Any]:
-        parts = map(tf.reshape, tf.split(state, sizes), states)
-        outputs, *following = stream([waveform, *parts], training=False)
-        next_state = tf.concat([tf.reshape(part, [-1]) for part in following], axis=0)
-        return {**readout([outputs], [True]), "next_state": next_state}
+        outputs, next_state = call_with_state(stream, [waveform], state)
+        return {**readout(run.members, [outputs]), "next_state": next_state}
 
     archive.track(stream)
-    specs = [tf.TensorSpec(samples, name="waveform"), tf.TensorSpec([sum(sizes)], name="state")]
-    archive.add_endpoint(STREAM_SIGNATURE, step, specs)
+    waveform = tf.TensorSpec(stream.inputs[0].shape, name="waveform")
+    archive.add_endpoint(STREAM_SIGNATURE, step, [waveform, state_spec(stream, 1)])
+
+
+def state_spec(stream: keras.Model, inputs: int) -> tf.TensorSpec:
+    """All the layers' states travel as one flat vector. They follow so many other inputs."""
+    return tf.TensorSpec([sum(math.prod(x.shape) for x in stream.inputs[inputs:])], name="state")
+
+
+def call_with_state(stream: keras.Model, inputs: list[Any], state: Any) -> tuple[Any, Any]:
+    shapes = [tuple(x.shape) for x in stream.inputs[len(inputs) :]]
+    states = map(tf.reshape, tf.split(state, [math.prod(shape) for shape in shapes]), shapes)
+    outputs, *following = stream([*inputs, *states], training=False)
+    return outputs, tf.concat([tf.reshape(part, [-1]) for part in following], axis=0)
+
+
+def convert(archive: keras.export.ExportArchive, scratch: Path, quantize: bool = False) -> bytes:
+    """By way of a SavedModel in `scratch` whose shapes are fixed: with any left open, a GRU needs
+    TensorFlow ops that LiteRT lacks."""
+    archive.write_out(str(scratch), verbose=False)
+    converter = tf.lite.TFLiteConverter.from_saved_model(str(scratch))
+    if quantize:
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    return converter.convert()

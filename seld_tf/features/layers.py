@@ -6,12 +6,12 @@ import keras
 import numpy as np
 from keras import ops
 
+from seld_tf.audio.mel import filterbank
 from seld_tf.config import Features
 from seld_tf.config.kinds import FEATURE_KINDS, Part
-from seld_tf.features.mel import band_edges, filterbank
-from seld_tf.features.steering import mixdown, sharpness, steering
 from seld_tf.features.stft import TRANSFORMS, Portable, Stft, Tensor
 from seld_tf.geometry import FOA_XYZ, Array, arrays_of
+from seld_tf.geometry.steering import Steering, mixdown, steering
 
 register = keras.saving.register_keras_serializable(package="seld_tf")
 
@@ -86,9 +86,14 @@ class Spectral(FeatureLayer):
         return stft.project(planes, bank)
 
     def call(self, waveform: Tensor) -> Tensor:
+        return self._arranged(self.planes(self._transform(waveform)), waveform)
+
+    def _transform(self, waveform: Tensor) -> Stft:
         kind, f = TRANSFORMS[self.portable], self.features
-        stft = kind(waveform, f.hop, *self.window_and_fft, f.edge, self.margin, self.precision)
-        planes = ops.transpose(self.planes(stft), (1, 2, 0))
+        return kind(waveform, f.hop, *self.window_and_fft, f.edge, self.margin, self.precision)
+
+    def _arranged(self, planes: Tensor, waveform: Tensor) -> Tensor:
+        planes = ops.transpose(planes, (1, 2, 0))
         return ops.reshape(planes, (ops.shape(waveform)[0], -1, *planes.shape[1:]))
 
     def compute_output_shape(self, shape: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -231,9 +236,16 @@ class ArrayField(Field):
         return super().call(waveform if mixer is None else ops.matmul(waveform, mixer))
 
     def planes(self, stft: Stft) -> Tensor:
-        f, array = self.features, self.array
-        count, centres = stft.real.shape[0], band_edges(f.mel_bands, f.mel_min_hz, f.mel_max_hz)
-        totals, beams, grids = map(stft.constant, steering(array, tuple(centres[1:-1])))
+        own = steering(self.array, self.features.band_centres)
+        matrices = {key: stft.constant(getattr(own, key)) for key in ("totals", "beams", "grids")}
+        return self._steer(stft, own._replace(**matrices))
+
+    def steered(self, waveform: Tensor, matrices: Steering) -> Tensor:
+        """The features for an array that is known only when the graph runs."""
+        return self._arranged(self._steer(self._transform(waveform), matrices), waveform)
+
+    def _steer(self, stft: Stft, matrices: Steering) -> Tensor:
+        count, (totals, beams, grids, sharpness, gain) = stft.real.shape[0], matrices
         real, imag = zip(*(_cross(stft.real, stft.imag, n) for n in range(count - 1)), strict=True)
         spectra = ops.concatenate([self.mel(stft, part) for part in (_power(stft), *real, *imag)])
         spectra = ops.transpose(spectra, (2, 1, 0))
@@ -241,8 +253,8 @@ class ArrayField(Field):
         plain, whitened = powers[..., :1], powers[..., 1:] + _TINY**2
         steered = ops.matmul(spectra / whitened, beams)
         peak = ops.relu(ops.max(steered, axis=-1, keepdims=True))
-        direction = ops.matmul(ops.softmax(steered * (sharpness(array) / (peak + 1e-3))), grids)
-        length = peak * (count / (count - 1)) * ops.sqrt(plain) * ops.sqrt(whitened)
+        direction = ops.matmul(ops.softmax(steered * (sharpness / (peak + 1e-3))), grids)
+        length = peak * gain * ops.sqrt(plain) * ops.sqrt(whitened)
         return ops.transpose(ops.concatenate([powers, direction * length], axis=-1), (2, 1, 0))
 
 

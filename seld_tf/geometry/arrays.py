@@ -4,7 +4,7 @@ which directions they cannot tell apart. FOA, a ring, a stereo pair and a head a
 import itertools
 from dataclasses import MISSING, asdict, dataclass, field, fields, replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,6 +31,20 @@ _FLAT_IF_MEASURED = 0.2
 _LOW_HZ = 400  # where even a head is small beside a wave
 _MIRRORS = ("front-back", "left-right", "up-down")
 _ANGLES = 361
+
+
+class Reach(NamedTuple):
+    """The directions among which an array tells sources apart, as arrays or tensors.
+
+    Attributes:
+        plane: `(3, 3)`: projects a vector onto them. It changes nothing if they fill a sphere.
+        lift: For a flat array, its normal, along which a direction is only rough. Else zeros.
+        front: For a line, the side on which they lie. Else zeros.
+    """
+
+    plane: Any
+    lift: Any
+    front: Any
 
 
 @dataclass(frozen=True)
@@ -281,13 +295,31 @@ class Array:
             vectors = self._front_of_circle(vectors, xp)
         elif len(self._blind):
             onto = (self._blind.T @ self._blind).astype(np.float32)
-            side = next(row / np.linalg.norm(row) for row in onto if np.linalg.norm(row) > 0.5)
             unknown = xp.matmul(vectors, onto)
-            vectors = vectors - unknown + _length(unknown, xp) * side
+            vectors = vectors - unknown + _length(unknown, xp) * self._side.astype(np.float32)
         if self.horizontal:
             level = vectors * np.array([1, 1, 0], np.float32) + np.array([1e-6, 0, 0], np.float32)
             vectors = level / _length(level, xp)
         return vectors
+
+    @cached_property
+    def reach(self) -> "Reach":
+        plane, lift, front = np.eye(3), np.zeros(3), np.zeros(3)
+        if self._is_crossed_pair or len(self._blind) == 1:
+            plane -= self._blind.T @ self._blind
+            lift = np.zeros(3) if self._is_crossed_pair else self._side
+        elif len(self._blind):
+            front = self._side
+            plane += np.outer(front, front) - self._blind.T @ self._blind
+        if self.horizontal:
+            plane, lift = np.diag([1.0, 1, 0]), np.zeros(3)
+        return Reach(*(values.astype(np.float32) for values in (plane, lift, front)))
+
+    @property
+    def _side(self) -> np.ndarray:
+        """The blind direction that mirrored ones lean to."""
+        onto = self._blind.T @ self._blind
+        return next(row / np.linalg.norm(row) for row in onto if np.linalg.norm(row) > 0.5)
 
     def _front_of_circle(self, vectors: Any, xp: Any) -> Any:
         """The directions with one ratio of levels lie in a plane, which cuts a circle."""

@@ -1,8 +1,9 @@
 """Everything but the weights that is needed to use a model. Runs and exports all carry it."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from seld_tf import storage
 from seld_tf.audio import Layout
@@ -13,8 +14,10 @@ from seld_tf.inference.chunker import Windowing
 from seld_tf.inference.decoder import Thresholds
 from seld_tf.storage import Json
 
+if TYPE_CHECKING:  # an export runs without the readers of configs
+    from seld_tf.config import Config
+
 CARD_FILE = "seld_tf.json"
-OUTPUTS = ("activity", "azimuth", "elevation")
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Card:
         fingerprint: Identifies the weights; a run and its exports share it.
         formats: The audio's formats, in order.
         streams: Whether the model is causal, so that its TFLite file can run live.
+        stream_delay: By how many frames its live results then lag.
         trained_on: The dataset's name, terms and `metric`, the fold, and the splits that training
             used. `labels` has the fingerprint of each split that it `trained` or `validated` on,
             and `recordings` the `fingerprints` of each such recording.
@@ -40,6 +44,13 @@ class Card:
     streams: bool
     trained_on: Json
     configs: tuple[Json, ...]
+    stream_delay: int = 0
+    gives_distance: bool = False
+
+    @property
+    def names_sources(self) -> bool:
+        """A locator does not: its one class stands for any sound."""
+        return self.configs[0]["model"]["kind"] != "locator"
 
     @cached_property
     def array(self) -> Array | None:
@@ -55,6 +66,23 @@ class Card:
     @property
     def layout(self) -> Layout:
         return Layout(tuple(arrays_of(self.formats, self.array).values()), self.sample_rate)
+
+    def heard_by(self, array: Array) -> "Card":
+        """A locator's card, for these microphones."""
+        config = self.configs[0]
+        parts = dict.fromkeys(config["features"]["parts"], array.format)
+        features = config["features"] | {"parts": parts, "array": array.to_json()}
+        return replace(self, formats=(array.format,), configs=(config | {"features": features},))
+
+    def with_threshold(self, threshold: float | None) -> "Card":
+        """The card with this threshold for an event. Its release keeps in proportion."""
+        if threshold is None:
+            return self
+        if not 0 < threshold < 1:
+            raise SeldError(f"expected a threshold between 0 and 1, found {threshold}")
+        old = self.thresholds
+        new = replace(old, start=threshold, release=threshold * old.release / old.start)
+        return replace(self, thresholds=new)
 
     def check_array(self, arrays: Iterable[Array], where: object) -> None:
         """Refuses microphones that hear otherwise than the model's."""
@@ -104,4 +132,24 @@ class Card:
                 streams=content["streams"],
                 trained_on=content["trained_on"],
                 configs=tuple(content["configs"]),
+                stream_delay=content.get("stream_delay", content["windowing"]["delay"]),
+                gives_distance=content.get("gives_distance", False),
             )
+
+
+def thresholds(config: "Config") -> Thresholds:
+    def frames(seconds: float) -> int:
+        return config.features.frames(seconds / config.model.step)
+
+    decode = config.decode
+    return Thresholds(
+        decode.threshold,
+        min(decode.release or 1, decode.threshold),
+        frames(decode.gap_seconds),
+        frames(decode.shortest_seconds),
+        decode.merge_degrees,
+        frames(decode.settle_seconds),
+        decode.jump_degrees,
+        frames(decode.follow_seconds),
+        frames(decode.smooth_seconds),
+    )

@@ -1,4 +1,4 @@
-"""Turns frames of activity and direction into events, frame by frame, so that it also streams."""
+"""The tracker: it joins the sources of one frame after another into events, offline and live."""
 
 import math
 from array import array
@@ -9,11 +9,13 @@ from typing import Literal
 import numpy as np
 
 from seld_tf.events import Event
-from seld_tf.geometry import to_angles, wrap
+from seld_tf.geometry import Array, to_angles, wrap
 from seld_tf.inference.chunker import Frames
+from seld_tf.inference.motion import Motion, smoothed
 from seld_tf.inference.sources import Source, Vector, angles, cosine, find_sources
 
 _FLOOR = 0.05  # the least activity that counts towards a source
+_CROSSING_SPEED = 12  # degrees a second
 _SURE, _SURE_FRAMES = 0.95, 10  # a mean activity, and over how long at least
 
 
@@ -25,6 +27,10 @@ class Thresholds:
     With `merge_degrees`, an event is what comes from one direction, and has the class with the most
     activity. It ends early if that class has had `settle` frames' worth, and another then leads
     by as much; or sooner, if the model is sure of both.
+
+    A source further than `jump_degrees` from where an event should be starts another. With
+    `follow`, that place lies on a line through the event's last frames, about so many, and the
+    event may pass behind another. Its finished path is smoothed over `smooth` frames.
     """
 
     start: float
@@ -33,6 +39,9 @@ class Thresholds:
     shortest: int = 0
     merge_degrees: float = 0
     settle: int = 0
+    jump_degrees: float = 0
+    follow: int = 0
+    smooth: int = 0
 
 
 @dataclass(frozen=True)
@@ -85,7 +94,7 @@ class _Stretch:
         for label, vote in source.votes:
             self.votes[label] = self.votes.get(label, 0.0) + vote
         if keep_path:
-            self.path.extend((frame, u, v, w))
+            self.path.extend((frame, u, v, w, level))
 
     def absorb(self, later: "_Stretch") -> None:
         (x, y, z), (u, v, w) = self.vector, later.vector
@@ -98,12 +107,14 @@ class _Stretch:
 
 @dataclass(slots=True)
 class _Open:
-    """`rival` holds the latest frames while another class than the settled one leads in them."""
+    """`rival` holds the latest frames while another class than the settled one leads in them.
+    `alive` is the last frame in which it was heard, or was passing behind another."""
 
     body: _Stretch
     label: int
-    heading: Vector
+    motion: Motion
     last: int
+    alive: int = 0
     rival: _Stretch | None = None
     id: int | None = None
     reported: int = 0
@@ -115,7 +126,7 @@ class Decoder:
     Args:
         report_every: For live use, the frames between `direction` updates; no events are then kept.
             Without it, finished events gather in `events`, with their trajectories.
-        ambiguous: What the microphones cannot tell; it is passed on.
+        array: The microphones, if there are directions that they cannot tell.
     """
 
     def __init__(
@@ -124,24 +135,29 @@ class Decoder:
         hop_seconds: float,
         thresholds: Thresholds,
         report_every: int | None = None,
-        ambiguous: str = "",
+        array: Array | None = None,
     ) -> None:
         self.events: list[Event] = []
         self._classes, self._hop, self._limits = classes, hop_seconds, thresholds
-        self._every, self._ambiguous = report_every, ambiguous
+        self._every, self._ambiguous = report_every, array.ambiguity if array else ""
+        rough = array and thresholds.follow and array.reach.lift.any()
+        self._plane = array.reach.plane.tolist() if array and rough else None
         merge = thresholds.merge_degrees
+        jump = thresholds.jump_degrees or 2 * merge
         self._near = math.cos(math.radians(merge)) if merge else math.inf
-        self._far = math.cos(math.radians(2 * merge)) if merge else -math.inf
-        self._floor = min(_FLOOR, thresholds.release) if merge else thresholds.release
+        self._far = math.cos(math.radians(jump)) if jump else -math.inf
+        self._floor = thresholds.release
+        if merge and not thresholds.follow:  # classes that are unsure alone may add up
+            self._floor = min(_FLOOR, self._floor)
         self._open: list[_Open] = []
         self._updates: list[Update] = []
         self._frame = self._count = 0
 
     def push(self, frames: Frames) -> list[Update]:
-        """Takes `activity`, `azimuth` and `elevation`, each `(frames, classes)`."""
+        """Takes what `seld_tf.inference.frames` describes."""
         base = self._frame
         self._frame += len(frames["activity"])
-        for row, sources in find_sources(frames, self._floor, self._near):
+        for row, sources in find_sources(frames, self._floor, self._near, self._plane):
             self._close_until(base + row)
             self._assign(base + row, [s for s in sources if s.level > self._limits.release])
         self._close_until(self._frame)
@@ -160,29 +176,46 @@ class Decoder:
     def _assign(self, frame: int, sources: list[Source]) -> None:
         """Each source prolongs an open event, or starts one. It may lie twice as far from an
         event of its own class as from another."""
-        pairs = []
+        pairs, expected = [], [event.motion.at(frame) for event in self._open]
         for i, source in enumerate(sources):
-            for event in self._open:
-                closeness = cosine(source.vector, event.heading)
-                same_class = source.label == event.label and closeness > self._far
-                fit = 1.0 if same_class else 0.0
+            for event, place in zip(self._open, expected, strict=True):
+                closeness = cosine(source.bearing, place)
+                fit = 1.0 if source.label == event.label and closeness > self._far else 0.0
                 if closeness > self._near:
                     fit += 1.5
                 if fit:
                     pairs.append((fit + closeness / 8, i, event))
         pairs.sort(key=lambda pair: -pair[0])
-        taken = set()
+        takers: dict[int, _Open] = {}
         for _, i, event in pairs:
-            if i not in taken and event.last < frame:
-                taken.add(i)
+            if i not in takers and event.last < frame:
+                takers[i] = event
                 self._extend(event, frame, sources[i])
+        shared = set()
+        for _, i, event in pairs if self._limits.follow else ():
+            if event.last < frame and i in takers and self._crosses(event, takers[i], frame):
+                event.alive = frame
+                shared.add(i)
         for i, source in enumerate(sources):
-            if i not in taken and source.level > self._limits.start:
-                self._open.append(_Open(_Stretch(frame, frame), source.label, source.vector, frame))
-                self._extend(self._open[-1], frame, source)
+            if i not in takers and source.level > self._limits.start:
+                takers[i] = _Open(
+                    _Stretch(frame, frame), source.label, Motion(self._limits.follow), frame
+                )
+                self._open.append(takers[i])
+                self._extend(takers[i], frame, source)
+            if i in takers and i not in shared:  # two that cross give one peak, which is neither's
+                takers[i].motion.add(frame, source.bearing)
+
+    def _crosses(self, hidden: _Open, other: _Open, frame: int) -> bool:
+        """Whether two events that are well under way are moving past each other."""
+        follow = self._limits.follow
+        if min(hidden.body.frames, other.body.frames) < follow or frame - hidden.last > 3 * follow:
+            return False
+        speed = math.dist(hidden.motion.velocity, other.motion.velocity) / self._hop
+        return speed > math.radians(_CROSSING_SPEED)
 
     def _extend(self, event: _Open, frame: int, source: Source) -> None:
-        event.last, event.heading = frame, source.vector
+        event.last = event.alive = frame
         challenged = source.label != event.label
         if (
             challenged
@@ -231,7 +264,7 @@ class Decoder:
 
     def _close_until(self, frame: float, seconds: float = math.inf) -> None:
         """Closes the events that nothing from this frame on can prolong."""
-        ended = [event for event in self._open if frame - event.last > self._limits.gap + 1]
+        ended = [event for event in self._open if frame - event.alive > self._limits.gap + 1]
         for event in sorted(ended, key=lambda event: event.last):
             self._open.remove(event)
             if event.rival:
@@ -245,8 +278,11 @@ class Decoder:
         means = *angles(stretch.vector), stretch.votes[stretch.label] / stretch.frames
         self._updates.append(Update("offset", id_, name, offset, *means, self._ambiguous))
         if self._every is None:
-            rows = np.array(stretch.path).reshape(-1, 4)
-            azimuth, elevation = to_angles(rows[:, 1:])
+            rows = np.array(stretch.path).reshape(-1, 5)
+            vectors = rows[:, 1:4]
+            if self._limits.smooth:
+                vectors = smoothed(rows[:, 0], vectors, rows[:, 4] ** 2, self._limits.smooth)
+            azimuth, elevation = to_angles(vectors)
             path = np.column_stack([rows[:, 0] * self._hop, wrap(azimuth), elevation])
             self.events.append(
                 Event(name, self._onset(stretch), offset, *means, path, self._ambiguous)
@@ -258,10 +294,10 @@ def decode(
     classes: Sequence[str],
     hop_seconds: float,
     thresholds: Thresholds,
-    ambiguous: str = "",
+    array: Array | None = None,
 ) -> Decoder:
     """A decoder that has taken all these frames, and awaits `finish`."""
-    decoder = Decoder(classes, hop_seconds, thresholds, ambiguous=ambiguous)
+    decoder = Decoder(classes, hop_seconds, thresholds, array=array)
     for block in frames:
         decoder.push(block)
     return decoder

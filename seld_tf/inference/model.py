@@ -2,26 +2,29 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from seld_tf import audio
 from seld_tf.events import Event, mirrored
 from seld_tf.geometry import Array
-from seld_tf.inference.card import OUTPUTS, Card
+from seld_tf.inference.card import Card
 from seld_tf.inference.chunker import Frames, run_windows
 from seld_tf.inference.decoder import decode
+from seld_tf.inference.frames import completed, join_frames
 from seld_tf.storage.paths import PathLike
 
-Runtime = Callable[[np.ndarray], Mapping[str, np.ndarray]]
+# Maps blocks of audio, as `audio.Blocks` gives them, to all their frames.
+Runtime = Callable[[Iterable[np.ndarray]], Iterator[Frames]]
 
 
 class Model:
     """A trained system.
 
     Args:
-        runtime: Maps one window `(1, samples, channels)` to the outputs `(1, frames, classes)`.
         runtime_name: Tells apart the forms of one model, whose results differ slightly.
         array: The device that the audio comes from, if it is not the card's.
     """
@@ -32,6 +35,25 @@ class Model:
         self.card, self.runtime_name = card, runtime_name
         self.layout = card.layout_for(array)
         self._runtime = runtime
+
+    @classmethod
+    def of_windows(
+        cls, card: Card, function: Callable[[np.ndarray], Mapping[str, Any]], runtime_name: str
+    ) -> "Model":
+        """From a function of a batch of one window, `(1, samples, channels)`."""
+        windowing = card.windowing
+
+        def run(blocks: Iterable[np.ndarray]) -> Iterator[Frames]:
+            ahead = read_ahead(iter(blocks), windowing.frames * windowing.hop)
+            return run_windows(ahead, windowing, lambda samples: completed(function(samples[None])))
+
+        return cls(card, run, runtime_name)
+
+    def with_threshold(self, threshold: float | None) -> "Model":
+        """The model with this threshold for an event, from 0 to 1."""
+        model = copy(self)
+        model.card = self.card.with_threshold(threshold)
+        return model
 
     def for_array(self, array: Array | None) -> "Model":
         """The model for files of this device, whose microphones must hear as its own do."""
@@ -55,7 +77,7 @@ class Model:
         """
         card, blocks = self.card, audio.Blocks(source, self.layout, sample_rate, check_format, fuma)
         decoder = decode(
-            self._run(blocks), card.classes, card.hop_seconds, card.thresholds, card.ambiguous
+            self._runtime(blocks), card.classes, card.hop_seconds, card.thresholds, card.array
         )
         decoder.finish(blocks.samples / card.sample_rate)
         array = self.layout.arrays[0]
@@ -70,19 +92,12 @@ class Model:
         check_format: bool = True,
         fuma: bool = False,
     ) -> Frames:
-        """`activity`, `azimuth` and `elevation` before decoding, each `(frames, classes)`. Frame t
-        is centred on t × `card.hop_seconds`. The arguments are those of `predict`."""
-        parts = list(self._run(audio.Blocks(source, self.layout, sample_rate, check_format, fuma)))
+        """The results before tracking, as `seld_tf.inference.frames` describes them. Frame t is
+        centred on t × `card.hop_seconds`. The arguments are those of `predict`."""
+        parts = list(
+            self._runtime(audio.Blocks(source, self.layout, sample_rate, check_format, fuma))
+        )
         return join_frames(parts, len(self.card.classes))
-
-    def _run(self, blocks: Iterable[np.ndarray]) -> Iterator[Frames]:
-        def window(samples: np.ndarray) -> Frames:
-            outputs = self._runtime(samples[None])
-            return {key: np.asarray(outputs[key])[0] for key in OUTPUTS}
-
-        windowing = self.card.windowing
-        ahead = _read_ahead(iter(blocks), windowing.frames * windowing.hop)
-        return run_windows(ahead, windowing, window)
 
 
 def find_array(array: PathLike | Array | None) -> Array | None:
@@ -94,12 +109,7 @@ def find_array(array: PathLike | Array | None) -> Array | None:
     return load_array(array)
 
 
-def join_frames(parts: list[Frames], classes: int) -> Frames:
-    none = np.zeros((0, classes), np.float32)
-    return {key: np.concatenate([none, *(part[key] for part in parts)]) for key in OUTPUTS}
-
-
-def _read_ahead(blocks: Iterator[np.ndarray], samples: int) -> Iterator[np.ndarray]:
+def read_ahead(blocks: Iterator[np.ndarray], samples: int) -> Iterator[np.ndarray]:
     """Reads and resamples the next window's audio in a thread while the model runs."""
 
     def gather() -> list[np.ndarray]:

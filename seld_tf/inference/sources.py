@@ -2,29 +2,32 @@
 among several classes, which all point the same way."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 from types import SimpleNamespace
 
 from seld_tf.geometry import angles_of, cartesian, wrap
 from seld_tf.inference.chunker import Frames
+from seld_tf.inference.frames import BY_SOURCE
 
 Vector = tuple[float, float, float]
 
 # Plain Python, as a live stream has only a few values at a time and NumPy is slow to start.
 _FLOATS = SimpleNamespace(**vars(math), arctan2=math.atan2, stack=lambda parts, axis: tuple(parts))
+_LEAST_SCORE = 0.01
 _TWO_SOUNDS = 1.9  # two classes from one direction that are both nearly certain remain two events
 
 
 @dataclass(slots=True)
 class Source:
-    """`votes` has each class's activity, the highest (`label`) first. `level` is their sum, and
-    `vector` the direction of the highest."""
+    """`level` is its presence, which `votes` shares among the classes. `label` has the most.
+    `bearing` is the part of its direction that the array tells well enough to follow it by."""
 
     label: int
     level: float
     vector: Vector
+    bearing: Vector
     votes: list[tuple[int, float]]
 
 
@@ -32,31 +35,54 @@ def cosine(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
+def normalised(vector: Sequence[float]) -> Vector:
+    x, y, z = vector
+    length = math.hypot(x, y, z) or 1.0
+    return x / length, y / length, z / length
+
+
 def angles(vector: Vector) -> tuple[float, float]:
     azimuth, elevation = angles_of(*vector, _FLOATS)
     return wrap(azimuth), elevation
 
 
-def find_sources(frames: Frames, floor: float, near: float) -> Iterator[tuple[int, list[Source]]]:
-    """The index and the sources of each frame that has a class above `floor`.
+def find_sources(
+    frames: Frames, floor: float, near: float, plane: Sequence[Vector] | None = None
+) -> Iterator[tuple[int, list[Source]]]:
+    """The index and the sources of each frame that has one whose presence is above `floor`.
 
     Args:
-        near: Classes are one source if the cosine between their directions is above this.
+        near: Two are one source if the cosine between their directions is above this.
+        plane: The rows of a flat array's `Reach.plane`.
     """
-    azimuths, elevations = frames["azimuth"], frames["elevation"]
-    for row, levels in enumerate(frames["activity"].tolist()):
+    azimuths, elevations, scores = (frames[name] for name in BY_SOURCE[1:])
+    for row, levels in enumerate(frames["presence"].tolist()):
         if max(levels) <= floor:
             continue
-        heard = [vote for vote in enumerate(levels) if vote[1] > floor]
+        heard = [(place, level) for place, level in enumerate(levels) if level > floor]
         sources: list[Source] = []
-        for label, level in sorted(heard, key=itemgetter(1), reverse=True):
-            azimuth, elevation = azimuths.item(row, label), elevations.item(row, label)
+        for place, level in sorted(heard, key=itemgetter(1), reverse=True):
+            azimuth, elevation = azimuths.item(row, place), elevations.item(row, place)
             vector = cartesian(math.radians(azimuth), math.radians(elevation), _FLOATS)
-            for source in sources:
-                if source.level + level < _TWO_SOUNDS and cosine(source.vector, vector) > near:
-                    source.level += level
-                    source.votes.append((label, level))
-                    break
-            else:
-                sources.append(Source(label, level, vector, [(label, level)]))
+            bearing = normalised([cosine(axis, vector) for axis in plane]) if plane else vector
+            shares = enumerate(scores[row, place].tolist())
+            votes = [(label, level * share) for label, share in shares if share > _LEAST_SCORE]
+            if not votes:
+                continue
+            found = Source(max(votes, key=itemgetter(1))[0], level, vector, bearing, votes)
+            if not any(_merge(source, found, near) for source in sources):
+                sources.append(found)
         yield row, sources
+
+
+def _merge(source: Source, weaker: Source, near: float) -> bool:
+    """Whether the weaker one is part of the other. A second peak of one class adds nothing."""
+    if cosine(source.bearing, weaker.bearing) <= near:
+        return False
+    if weaker.label == source.label:
+        return True
+    if source.level + weaker.level >= _TWO_SOUNDS:
+        return False
+    source.level += weaker.level
+    source.votes += weaker.votes
+    return True

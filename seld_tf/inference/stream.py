@@ -1,6 +1,7 @@
 """Live inference: blocks of audio in, news of events out."""
 
 import math
+import os
 from dataclasses import replace
 from functools import partial
 
@@ -12,11 +13,11 @@ from seld_tf.audio.samples import check_rate
 from seld_tf.errors import SeldError
 from seld_tf.geometry import Array
 from seld_tf.geometry.channels import Ambisonics
-from seld_tf.inference.card import OUTPUTS
 from seld_tf.inference.chunker import Frames
 from seld_tf.inference.decoder import Decoder, Update
-from seld_tf.inference.model import find_array, join_frames
-from seld_tf.inference.tflite import STREAM_SIGNATURE, TfliteFile
+from seld_tf.inference.frames import completed, join_frames, no_frames
+from seld_tf.inference.lite import LiteModel, open_lite
+from seld_tf.inference.model import find_array
 from seld_tf.storage.paths import PathLike
 
 # A channel dies within a block, and a model's directions reach back in time.
@@ -24,42 +25,45 @@ _BEFORE_FAULT_SECONDS, _AFTER_FAULT_SECONDS = 0.06, 0.3
 
 
 class Stream:
-    """Runs the `.tflite` export of a causal model on audio as it arrives.
+    """Runs a model on audio as it arrives.
 
     Args:
-        model: The `.tflite` file.
+        model: `locator`, or the `.tflite` export of a causal model or of a locator.
         sample_rate: The rate of the audio.
         report_seconds: The time between an event's `direction` updates.
         check_format: Whether to refuse audio of another format, and to watch for dead channels.
         fuma: Whether the audio is FuMa B-format (W, X, Y, Z).
-        array: The device, by its name or its file, if its audio is stored otherwise than the
-            model's: `a_format` for a model of FOA, say.
+        array: The device, by its name or its file. Only the locator needs it; for an export, it
+            says that the audio is stored otherwise, as `a_format` does for a model of FOA.
         stated: How the audio's metadata says that it holds FOA.
+        threshold: For an event, from 0 to 1, in place of the model's own.
 
     Attributes:
-        frames: The `activity`, `azimuth` and `elevation`, each `(frames, classes)`, that the last
-            call completed. One after another, they equal the offline `Model.frames`.
+        frames: Those that the last call completed. For a causal model, one after another they
+            equal the offline `Model.frames`. A locator's lack its hindsight.
     """
 
     def __init__(
         self,
-        model: PathLike | TfliteFile,
+        model: PathLike | LiteModel,
         sample_rate: float,
         report_seconds: float = 0.1,
         check_format: bool = True,
         fuma: bool = False,
         array: PathLike | Array | None = None,
         stated: Ambisonics | None = None,
+        threshold: float | None = None,
     ) -> None:
-        file = model if isinstance(model, TfliteFile) else TfliteFile(model)
-        self.card = card = file.card
+        device = find_array(array)
+        file = open_lite(model, device) if isinstance(model, str | os.PathLike) else model
+        self.card = card = file.card.with_threshold(threshold)
         if not card.streams:
             raise SeldError(
                 f"{file.path}: expected a causal model, such as compact_stream; found {card.name}"
             )
         stated = "fuma" if fuma else stated
         check_rate("audio", sample_rate)
-        self.layout = card.layout_for(find_array(array)).as_stated("audio", stated)
+        self.layout = card.layout_for(device).as_stated("audio", stated)
         self._open_audio = partial(
             Conditioner,
             "audio",
@@ -72,16 +76,13 @@ class Stream:
         self._audio: Conditioner | None = None  # the first block shows how many channels there are
         self._faults: list[list[float]] = []  # when each began and ended, in seconds
         every = max(1, round(report_seconds / card.hop_seconds))
-        self._decoder = Decoder(
-            card.classes, card.hop_seconds, card.thresholds, every, card.ambiguous
-        )
-        self._runner = file.signature(STREAM_SIGNATURE, threads=1)
-        self._state = np.zeros(self._runner.shape("state"), np.float32)
+        self._decoder = Decoder(card.classes, card.hop_seconds, card.thresholds, every, card.array)
+        self._step = file.live()
         self._held = np.zeros((0, card.channels), np.float32)
         self._samples = 0
-        self._frame = -card.windowing.delay  # the frame that the next result stands for
+        self._frame = -card.stream_delay  # the frame that the next result stands for
         self._closed = False
-        self._no_frames = join_frames([], len(card.classes))
+        self._no_frames = no_frames(len(card.classes))
         self.frames: Frames = self._no_frames
 
     def push(self, block: np.ndarray) -> list[Update]:
@@ -103,7 +104,7 @@ class Stream:
         self._closed, windowing = True, self.card.windowing
         if self._audio is None:
             return []
-        updates = self._advance(self._audio.flush(), windowing.delay + windowing.stride)
+        updates = self._advance(self._audio.flush(), self.card.stream_delay + windowing.stride)
         return self._marked(updates + self._decoder.finish(self._samples / self.card.sample_rate))
 
     @property
@@ -134,7 +135,7 @@ class Stream:
             ] = 0
         now = first * self.card.hop_seconds
         self._faults = [fault for fault in self._faults if now < fault[1] + _AFTER_FAULT_SECONDS]
-        return {**frames, "activity": frames["activity"] * sound[:, None]}
+        return frames | {name: frames[name] * sound[:, None] for name in ("activity", "presence")}
 
     def _marked(self, updates: list[Update]) -> list[Update]:
         """Without elevation, where the device does not record it."""
@@ -155,10 +156,9 @@ class Stream:
             held = np.pad(held, [(0, silent_frames * hop), (0, 0)])
         first = max(0, self._frame)
         while len(held) >= step:
-            outputs = self._runner(waveform=held[None, :step], state=self._state)
-            self._state, held = outputs["next_state"], held[step:]
+            outputs, held = self._step(held[:step]), held[step:]
             real = slice(max(0, -self._frame), max(0, -(-self._samples // hop) - self._frame))
-            results.append({key: outputs[key][0, real] for key in OUTPUTS})
+            results.append({key: values[real] for key, values in completed(outputs).items()})
             self._frame += stride
         self._held = held
         if not results:

@@ -5,6 +5,7 @@ import os
 import threading
 import zipfile
 import zlib
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -51,38 +52,62 @@ class TfliteFile:
         else:
             damage.check_zeros(self._content[:size], path)
 
-    def signature(self, name: str, threads: int) -> "Signature":
+    def model(self, threads: int | None = None) -> Model:
+        graph = Graph(self._content, self.path, threads or min(4, cores()), name=WINDOW_SIGNATURE)
+        name = f"TFLite ({len(self._content)} bytes)"
+        return Model.of_windows(self.card, lambda waveform: graph(waveform=waveform), name)
+
+    def live(self) -> Callable[[np.ndarray], dict[str, np.ndarray]]:
+        """A fresh stream, which maps the samples of one step after another to their outputs."""
+        graph = Graph(self._content, self.path, 1, name=STREAM_SIGNATURE)
+        return lambda samples: graph.step(waveform=samples[None])
+
+
+class Graph:
+    """One signature of a TFLite model. Threads may share it.
+
+    Args:
+        constants: Inputs that are the same in every call.
+        name: The signature's, if the model has several.
+    """
+
+    def __init__(
+        self,
+        content: bytes,
+        path: PathLike,
+        threads: int,
+        constants: Mapping[str, Any] | None = None,
+        name: str | None = None,
+    ) -> None:
         from ai_edge_litert.interpreter import Interpreter
 
+        self._path, self._lock = path, threading.Lock()  # an interpreter has one set of buffers
+        self._constants = {
+            k: np.array(v, np.float32, ndmin=1) for k, v in (constants or {}).items()
+        }
         with muted():
             try:
-                interpreter = Interpreter(model_content=self._content, num_threads=threads)
+                interpreter = Interpreter(model_content=content, num_threads=threads)
                 interpreter.allocate_tensors()
-                return Signature(interpreter.get_signature_runner(name), self.path)
+                self._runner = interpreter.get_signature_runner(name)
+                shapes = {k: v["shape"] for k, v in self._runner.get_input_details().items()}
             except (ValueError, RuntimeError) as error:
-                raise damage.damaged(self.path, error) from None
-
-
-class Signature:
-    """Calls one signature of a file. Threads may share it."""
-
-    def __init__(self, runner: Any, path: PathLike) -> None:
-        self._runner, self._path = runner, path
-        self._lock = threading.Lock()  # an interpreter has one set of buffers
-
-    def shape(self, name: str) -> tuple[int, ...]:
-        return tuple(self._runner.get_input_details()[name]["shape"])
+                raise damage.damaged(path, error) from None
+        self._state = np.zeros(shapes.get("state", 0), np.float32)
 
     def __call__(self, **inputs: np.ndarray) -> dict[str, np.ndarray]:
         with self._lock:
             try:
-                return self._runner(**inputs)
+                return self._runner(**inputs, **self._constants)
             except (ValueError, RuntimeError) as error:
                 raise damage.damaged(self._path, error) from None
 
+    def step(self, **inputs: np.ndarray) -> dict[str, np.ndarray]:
+        """Calls a stream, and keeps its state for the next call."""
+        outputs = self(**inputs, state=self._state)
+        self._state = outputs.pop("next_state")
+        return outputs
+
 
 def open_tflite(path: PathLike, threads: int | None = None) -> Model:
-    file = TfliteFile(path)
-    run = file.signature(WINDOW_SIGNATURE, threads or min(4, cores()))
-    name = f"TFLite ({Path(path).stat().st_size} bytes)"
-    return Model(file.card, lambda waveform: run(waveform=waveform), name)
+    return TfliteFile(path).model(threads)

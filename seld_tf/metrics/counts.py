@@ -14,6 +14,13 @@ EPSILON = float(np.finfo(float).eps)
 Scores = dict[str, float | None]
 
 
+def badness(scores: Scores) -> float:
+    """The SELD score or, for the metric of 2025 which has none, 1 − F. Without references, 0."""
+    if scores["seld"] is None:
+        return 0.0 if scores["er"] is None else 1 - (scores["f"] or 0)
+    return scores["seld"]
+
+
 @dataclass(frozen=True)
 class Counts:
     recordings: int = 0
@@ -76,7 +83,7 @@ def count(
     sizes = [np.bincount(rows[:, 0], minlength=FRAMES) for rows in (truth, guess)]
     exact = written if unrounded is None else unrounded
     true_keys, keys = _class_frames(reference), _class_frames(exact)
-    same_class = match(true_keys, reference[:, 2:], keys, exact[:, 2:])[1]
+    same_class = match(true_keys, reference[:, 2:4], keys, exact[:, 2:4])[1]
     last = max(reference[:, 0].max(initial=FRAMES), written[:, 0].max(initial=FRAMES))
     return Counts(
         recordings=1,
@@ -89,7 +96,7 @@ def count(
         right_frames=int((sizes[0] == sizes[1]).sum()),
         same_class_degrees=float(same_class.sum()),
         same_class_pairs=len(same_class),
-        false_alarms=_false_alarms(true_keys, keys),
+        false_alarms=false_alarms(reference, exact),
         seconds=float(last / frame_rate(2019) if seconds is None else seconds),
     )
 
@@ -98,7 +105,7 @@ def _official(rows: np.ndarray, classes: int) -> np.ndarray:
     """Rows as the official scorer sees them: cut at 60 s, clipped, rounded down, each once."""
     rows = rows[rows[:, 0] < FRAMES]
     low, high = np.array([-180, -MAX_ELEVATION]), np.array([180 - GRID_DEGREES, MAX_ELEVATION])
-    cells = (np.clip(rows[:, 2:], low, high) - low) // GRID_DEGREES
+    cells = (np.clip(rows[:, 2:4], low, high) - low) // GRID_DEGREES
     shape = (FRAMES, classes, *((high - low) // GRID_DEGREES + 1))
     indices = tuple(np.column_stack([rows[:, :2], cells]).astype(np.int64).T)
     unique = np.column_stack(
@@ -125,9 +132,9 @@ def _class_frames(rows: np.ndarray) -> np.ndarray:
     return (rows[:, 1].astype(np.int64) << 32) + rows[:, 0].astype(np.int64)
 
 
-def _false_alarms(true_keys: np.ndarray, keys: np.ndarray) -> int:
+def false_alarms(reference: np.ndarray, written: np.ndarray) -> int:
     """Unbroken runs of a predicted class that touch no reference frame of that class."""
-    keys = _distinct(keys)
+    true_keys, keys = _class_frames(reference), _distinct(_class_frames(written))
     starts = np.diff(keys, prepend=-2) > 1
     confirmed = np.cumsum(starts)[np.isin(keys, true_keys, kind="sort")]
     return int(starts.sum()) - len(_distinct(confirmed))

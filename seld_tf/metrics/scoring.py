@@ -10,10 +10,10 @@ from seld_tf.datasets.description import CLASSES_FILE
 from seld_tf.datasets.editions import Edition
 from seld_tf.datasets.listing import by_stem, walk
 from seld_tf.errors import SeldError
-from seld_tf.events import read_events
+from seld_tf.events import ANY_CLASS, MAX_CLASSES, read_events
 from seld_tf.geometry import Array
 from seld_tf.metrics.joint import Metric
-from seld_tf.metrics.judge import Judge, Labels
+from seld_tf.metrics.judge import LOCATOR_METRIC, Judge, Labels
 from seld_tf.metrics.summary import AnyCounts
 from seld_tf.storage.paths import PathLike
 
@@ -23,14 +23,14 @@ SCORING_FILE = "scoring.json"  # beside challenge files: how `evaluate` scored t
 def choose_metric(
     edition: Edition | None, year: int | None = None, average: str | None = None
 ) -> Metric:
-    """By default the data's own year's, which is a mean over classes only in 2022."""
+    """By default the data's own year's, which is a mean over classes from 2022 on."""
     own = edition.year if edition else OWN_YEAR
     year = year or own
     if year == 2019 and average == "macro":
         raise SeldError("--average macro: expected the metric of 2020 or later, found that of 2019")
     if year == 2019 and edition and own != 2019:
         raise SeldError(f"--metric 2019: expected 2020 or later, as {edition.title} labels frames")
-    macro = average == "macro" if average else year == 2022
+    macro = average == "macro" if average else year >= 2022
     return Metric(year, macro, official=bool(edition) and (own == 2019) == (year == 2019))
 
 
@@ -54,7 +54,10 @@ def score_folders(
             raise SeldError(f"{path}: expected its labels, {name}.csv, in {labels}; found none")
     used = [references[name] for name in predictions]
     framed = description.are_frames(used)
-    judge = _judge(Path(labels), Path(outputs), used, list(predictions.values()), year, average)
+    stored = storage.read_json(note) if (note := Path(outputs) / SCORING_FILE).is_file() else {}
+    judge = _judge(
+        Path(labels), Path(outputs), stored, used, list(predictions.values()), year, average
+    )
     judge, counts = replace(judge, array=array) if array else judge, {}
     if not framed:
         judge = replace(judge, array=description.without_labelled_elevation(judge.array, used))
@@ -62,16 +65,24 @@ def score_folders(
     for name, path in predictions.items():
         reference: Labels
         if framed:
-            reference = frame_files.read_rows(references[name], classes, year)
+            reference = frame_files.read_labels(
+                references[name], MAX_CLASSES if judge.pooled else classes, year
+            )
         else:
-            reference = read_events(references[name], judge.classes, needs_elevation(judge.array))
-        counts[name] = judge.count(reference, frame_files.read_rows(path, classes, year))
+            reference = read_events(
+                references[name],
+                None if judge.pooled else judge.classes,
+                needs_elevation(judge.array),
+            )
+        written = frame_files.read_rows(path, classes, year)
+        counts[name] = judge.count(reference, written, seconds=stored.get("seconds", {}).get(name))
     return counts, tuple(judge.classes), len(references) - len(counts)
 
 
 def _judge(
     labels: Path,
     outputs: Path,
+    stored: storage.Json,
     label_files: list[Path],
     output_files: list[Path],
     year: int | None,
@@ -94,9 +105,8 @@ def _judge(
             f"{outputs}: expected a {CLASSES_FILE} that lists the classes in the model's order, "
             "found none; `predict --out` and `evaluate` write one"
         )
-    if (outputs / SCORING_FILE).is_file():
+    if stored:
         with storage.reading(outputs / SCORING_FILE):
-            stored = storage.read_json(outputs / SCORING_FILE)
             metric = Metric(**stored["metric"])
             array = stored["array"] and Array.from_json(stored["array"])
         if (year or metric.year) != metric.year or average:
@@ -104,5 +114,9 @@ def _judge(
                 edition if metric.official else None, year or metric.year, average
             )
         return Judge(classes, metric, array)
-    metric = choose_metric(edition, year or (2019 if early and not framed else None), average)
+    if classes == (ANY_CLASS,):
+        edition, year = None, year or LOCATOR_METRIC.year
+    if early and not framed:
+        year = year or 2019
+    metric = choose_metric(edition, year, average)
     return Judge(classes, metric, description.listed_array(*homes))

@@ -11,7 +11,7 @@ import numpy as np
 
 from seld_tf.datasets.editions import groups_of
 from seld_tf.metrics.counts import Counts, Scores
-from seld_tf.metrics.joint import JointCounts, Metric
+from seld_tf.metrics.joint import COLUMNS, JointCounts, Metric
 from seld_tf.storage import Json
 
 AnyCounts = Counts | JointCounts
@@ -94,4 +94,6 @@ def to_json(counts: AnyCounts) -> Json:
 def from_json(tree: Json) -> AnyCounts:
     if "table" not in tree:
         return Counts(**tree)
-    return JointCounts(Metric(**tree["metric"]), np.array(tree["table"]), tree["errors"])
+    table = np.array(tree["table"])
+    table = np.pad(table, [(0, 0), (0, len(COLUMNS) - table.shape[1])])  # version 2 has no distance
+    return JointCounts(**{**tree, "metric": Metric(**tree["metric"]), "table": table})

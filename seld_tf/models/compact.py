@@ -11,7 +11,6 @@ from keras import initializers, layers, ops
 
 from seld_tf.config import Compact, Features
 from seld_tf.errors import SeldError
-from seld_tf.features.mel import band_edges
 from seld_tf.features.stft import Tensor
 from seld_tf.models.compact_layers import (
     Agreement,
@@ -36,7 +35,7 @@ def build_compact(
     history = layers.AveragePooling1D(level_frames, strides=1)(history)
     cues = Cues(name="cues")([*logs, vectors, heard, history, context.extend(vectors, 1)[:, :-1]])
 
-    centres = band_edges(features.mel_bands, features.mel_min_hz, features.mel_max_hz)[1:-1]
+    centres = np.array(features.band_centres)
     usable = int(np.sum(centres <= model.direction_max_hz))
     if not usable:
         raise SeldError(

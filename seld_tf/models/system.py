@@ -8,12 +8,12 @@ import keras
 from keras import ops
 
 from seld_tf.audio import Layout
-from seld_tf.config import Compact, Config
+from seld_tf.config import Config
 from seld_tf.features import FrontEnd, Standardize, heard
 from seld_tf.features.stft import Portable, Tensor
-from seld_tf.geometry import FORMATS, cartesian, to_angles
-from seld_tf.models.compact import build_compact
+from seld_tf.geometry import FORMATS
 from seld_tf.models.context import Context
+from seld_tf.models.kinds import KINDS
 from seld_tf.models.seeds import seeded
 
 
@@ -29,8 +29,12 @@ class Member:
     def run(self, parts: Mapping[Any, Tensor]) -> dict[str, Tensor]:
         """The network's outputs for these features, and whether each frame is `heard`."""
         outputs = self.network(self.standardize(parts), training=False)
-        frames = ops.shape(outputs["logits"])[1]
-        return {**outputs, "heard": heard(self.config.features, parts)[:, :frames]}
+        frames = ops.shape(next(iter(outputs.values())))[1]
+        return {**outputs, "heard": heard_steps(self.config, parts)[:, :frames]}
+
+
+def heard_steps(config: Config, parts: Mapping[Any, Tensor]) -> Tensor:
+    return heard(config.features, parts)[:, :: config.model.step]
 
 
 def layout_of(members: Sequence[Member]) -> Layout:
@@ -40,20 +44,15 @@ def layout_of(members: Sequence[Member]) -> Layout:
     return Layout(tuple(arrays[format_] for format_ in FORMATS if format_ in arrays), rate)
 
 
-def readout(outputs: Sequence[dict[str, Tensor]], localises: Sequence[bool]) -> dict[str, Tensor]:
-    """The mean activity and the mean direction, in degrees, of one or more networks' outputs."""
-    activity = sum(ops.sigmoid(output["logits"]) * output["heard"] for output in outputs) / len(
-        outputs
-    )
-    doas = [output["doa"] for output, counts in zip(outputs, localises, strict=True) if counts]
-    vectors = sum(d if d.shape[-1] == 3 else cartesian(d[..., 0], d[..., 1], ops) for d in doas)
-    azimuth, elevation = to_angles(vectors, ops)
-    return {"activity": activity, "azimuth": azimuth, "elevation": elevation}
+def readout(members: Sequence[Member], outputs: Sequence[dict[str, Tensor]]) -> dict[str, Tensor]:
+    """The frames that `seld_tf.inference.frames` describes, from each member's `run`."""
+    config = members[0].config
+    return KINDS[config.model.kind].read(config, outputs, [member.localises for member in members])
 
 
 class System(keras.Model):
-    """Maps `(batch, samples, channels)` to `activity`, `azimuth` and `elevation`, each
-    `(batch, frames, classes)`. `samples` must be a whole number of the networks' steps; a causal
+    """Maps `(batch, samples, channels)` to what `seld_tf.inference.frames` describes, for each of
+    the batch. `samples` must be a whole number of the networks' steps; a causal
     network gives no result for the frames of its lookahead.
 
     Args:
@@ -67,44 +66,50 @@ class System(keras.Model):
         super().__init__(**kwargs)
         self.front_ends = [FrontEnd(member.config.features, portable) for member in members]
         self.blocks = [block for m in members for block in (m.standardize, m.network)]
-        self.localises = tuple(member.localises for member in members)
         self.built = True
         layout = layout_of(members)
 
-        def run(index: int, waveform: Tensor) -> dict[str, Tensor]:
-            member, formats = members[index], members[index].config.features.formats
-            columns = slice(layout.columns(formats[0]).start, layout.columns(formats[-1]).stop)
-            parts = self.front_ends[index](waveform[..., columns])
-            return member.run({name: part[:, :-1] for name, part in parts.items()})
+        def run(waveform: Tensor) -> dict[str, Tensor]:
+            outputs = []
+            for member, front_end in zip(members, self.front_ends, strict=True):
+                first, last = (layout.columns(member.config.features.formats[n]) for n in (0, -1))
+                parts = front_end(waveform[..., first.start : last.stop])
+                outputs.append(member.run({name: part[:, :-1] for name, part in parts.items()}))
+            return readout(members, outputs)
 
-        self._run = run
+        self._run = run  # Keras would try to track the members themselves
 
     def call(self, waveform: Tensor) -> dict[str, Tensor]:
-        outputs = [self._run(index, waveform) for index in range(len(self.front_ends))]
-        return readout(outputs, self.localises)
+        return self._run(waveform)
 
 
 def build_stream(
     member: Member, classes: int, portable: Portable = True
 ) -> tuple[keras.Model, int]:
-    """One step of a causal member, for LiteRT, and the frames of history that it depends on.
+    """One step of a member that streams, for LiteRT, and the frames of history that it depends on.
 
     The model maps `[samples, *states]` to `[outputs, *next states]`. It takes one step of audio,
     `(1, stride × hop, channels)`. States start as zeros, and outputs lag by the lookahead.
     """
-    features, model = member.config.features, member.config.model
-    assert isinstance(model, Compact)
-    context = Context("stream")
-    samples = keras.Input((model.stride * features.hop, features.layout.channels), batch_size=1)
-    front_end = FrontEnd(features, portable, margin=1)
-    parts = front_end(context.extend(samples, features.hop, stride=0))
+    config, features, context = member.config, member.config.features, Context("stream")
+    shape = config.model.stride * features.hop, features.layout.channels
+    samples = keras.Input(shape, batch_size=1)
+    parts = FrontEnd(features, portable, margin=1)(context.extend(samples, features.hop, stride=0))
     with seeded(0):
-        outputs = build_compact(parts["soundfield"], model, features, classes, context)
-    outputs["heard"] = heard(features, parts)
-    if delay := member.config.delay_frames:
-        outputs["heard"] = context.extend(outputs["heard"], delay)[:, :-delay]
+        outputs = KINDS[config.model.kind].build(parts["soundfield"], config, classes, context)
+    outputs["heard"] = live_heard(config, parts, context)
     stream = keras.Model([samples, *context.states], [outputs, *context.next_states])
-    for layer in member.network.layers:
-        if layer.weights:
-            stream.get_layer(layer.name).set_weights(layer.get_weights())
+    copy_weights(member.network, stream)
     return stream, context.reach + 1
+
+
+def live_heard(config: Config, parts: Mapping[Any, Tensor], context: Context) -> Tensor:
+    """Whether the frames that a stream's results stand for were heard."""
+    steps, delay = heard_steps(config, parts), KINDS[config.model.kind].stream_delay(config)
+    return context.extend(steps, delay)[:, :-delay] if delay else steps
+
+
+def copy_weights(trained: keras.Model, target: keras.Model) -> None:
+    for layer in target.layers:
+        if layer.weights:
+            layer.set_weights(trained.get_layer(layer.name).get_weights())

@@ -12,6 +12,7 @@ from seld_tf.datasets import Dataset
 from seld_tf.evaluation.results import Result, compare
 from seld_tf.inference import Card
 from seld_tf.metrics import Judge, Metric, summarise
+from seld_tf.metrics.counts import badness
 from seld_tf.reports import plot, tables
 from seld_tf.reports.confusion import NEAR_DEGREES, Confusion, confuse
 from seld_tf.storage import Json
@@ -95,8 +96,8 @@ def _classes(card: Card, results: Iterable[Result], summary: Json) -> str:
     if "classes" in summary:
         return _table(tables.class_rows(summary))
     judge = Judge(card.classes, Metric(2022, macro=True, official=False))
-    counts = {r.name: compare(judge, r.name, r.events, r.reference, 0).counts for r in results}
-    joint = summarise({name: part for name, part in counts.items() if part}, card.classes)
+    parts = {r.name: compare(judge, r.name, r.events, r.reference, 0).counts for r in results}
+    joint = summarise({name: part for name, part in parts.items() if part}, card.classes)
     note = "<p>The 2019 metric has no scores for classes, so these are by that of 2022.</p>"
     return note + _table(tables.class_rows(joint))
 
@@ -159,12 +160,12 @@ def _curves(stages: Json | None) -> str:
 def _worst(dataset: Dataset, results: Sequence[Result]) -> str:
     scores = {result.name: result.counts.scores() for result in results if result.counts}
 
-    def badness(result: Result) -> float:
+    def rank(result: Result) -> float:
         """A recording without references has no score, and is bad if anything was found in it."""
-        seld = scores[result.name]["seld"]
-        return bool(result.events) if seld is None else seld
+        own = scores[result.name]
+        return bool(result.events) if own["er"] is None else badness(own)
 
-    worst = sorted(results, key=badness, reverse=True)[:_WORST]
+    worst = sorted(results, key=rank, reverse=True)[:_WORST]
     paths = {r.name: r.take for r in dataset.recordings}
     pictures = [
         _image(plot.draw(paths[r.name], r.events, r.reference), f"The events of {r.name}")

@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 
 from seld_tf import audio, storage
 from seld_tf.errors import SeldError
-from seld_tf.events import Event
+from seld_tf.events import ANY_CLASS, Event
 from seld_tf.geometry import wrap
 from seld_tf.storage.paths import PathLike
 
@@ -69,6 +69,7 @@ def draw(
     any_font: bool = True,
 ) -> Figure:
     """`any_font` says that the viewer finds a font for each letter, as for SVG."""
+    unnamed = bool(events) and all(event.label == ANY_CLASS for event in events)
     names = sorted({event.label for event in (*events, *(reference or ()))})
     figure = Figure(figsize=(12, min(30, 7 + 0.15 * len(names))), layout="constrained")
     heights = [2, 1 + 0.2 * len(names), 2.5, 1.8]
@@ -79,14 +80,18 @@ def draw(
     ambiguous = next((event.ambiguous for event in events if event.ambiguous), "")
     palette = colormaps["tab10" if len(names) <= 10 else "tab20"]
     for group, style in ((reference or (), _REFERENCE), (events, _PREDICTED)):
-        for event in group:
+        for number, event in enumerate(group):
             row = names.index(event.label)
-            times = np.linspace(event.onset, event.offset, 2 if event.trajectory is None else 40)
+            points = 2 if event.trajectory is None else int(2 + 20 * (event.offset - event.onset))
+            times = np.linspace(event.onset, event.offset, min(points, _COLUMNS))
             angles, color = event.directions(times).T, palette(row % palette.N)
+            if unnamed:  # then a colour tells one event from another
+                color = (0.5, 0.5, 0.5, 1.0) if style is _REFERENCE else palette(number % palette.N)
+            across = row + (0.14 * (number % 5 - 2) if unnamed and style is _PREDICTED else 0)
             around = wrap(angles[0])
             around[1:][np.abs(np.diff(around)) > 180] = np.nan  # no line across the seam at ±180°
             for axes, values in (
-                (timeline, row + 0 * times),
+                (timeline, across + 0 * times),
                 (azimuth, around),
                 (elevation, np.abs(angles[1]) if "up-down" in ambiguous else angles[1]),
             ):

@@ -19,6 +19,7 @@ _COLUMNS = {
     "frame_recall": ("Frame recall", 3),
     "le_deg": ("LE °", 1),
     "lr": ("LR", 3),
+    "rde": ("Distance error", 3),
     "seld": ("SELD", 3),
     "same_class_doa_deg": ("Same-class DOA °", 1),
     "false_alarms_per_hour": ("False alarms/h", 0),
@@ -52,6 +53,7 @@ def _cell(key: str, scores: Json) -> str:
 def score_rows(named: Json, corner: str = "") -> Table:
     """A row for each named set of scores."""
     keys = [key for key in _COLUMNS if key in next(iter(named.values()))]
+    keys = [key for key in keys if key != "rde" or any(s[key] is not None for s in named.values())]
     rows = [[name, *(_cell(key, scores) for key in keys)] for name, scores in named.items()]
     return [[corner, *(_COLUMNS[key][0] for key in keys)], *rows]
 

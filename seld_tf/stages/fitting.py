@@ -4,13 +4,14 @@ import math
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 
 from seld_tf import losses
 from seld_tf.config import Config, Decay, Stage
 from seld_tf.errors import SeldError, suggest
+from seld_tf.models.locator import MAPS
 from seld_tf.stages.optimizers import build_optimizer
 
 _ENDLESS = 2**31 - 1
@@ -88,29 +89,48 @@ def compile_stage(
     for layer in network.layers:
         if layer.weights:
             layer.trainable = layer.name not in stage.freeze
-    outputs, loss, weights = {}, {}, {"logits": stage.sed_weight, "doa": stage.doa_weight}
-    if stage.sed_weight:
-        outputs["logits"], loss["logits"] = network.output["logits"], losses.DetectionLoss()
-    if stage.doa_weight:
-        estimated = stage.mask == "estimate"
-        outputs["doa"] = (
-            losses.with_estimated_mask(network.output) if estimated else network.output["doa"]
-        )
-        unmasked = stage.mask == "none"
-        loss["doa"] = (
-            losses.UnmaskedDoaLoss() if unmasked else losses.MaskedDoaLoss(estimated, across)
-        )
+    objectives = (_for_maps if "peak" in network.output else _for_classes)(
+        network.output, stage, across
+    )
     optimizer = build_optimizer(stage)
-    model = StageModel(network.input, outputs)
+    model = StageModel(network.input, {name: own.output for name, own in objectives.items()})
     # Not by default: XLA slows convolutions on a CPU, and on a GPU it displaces cuDNN's GRU.
     model.compile(
         optimizer,
-        loss,
-        loss_weights={name: weights[name] for name in loss},
+        {name: own.loss for name, own in objectives.items()},
+        loss_weights={name: own.weight for name, own in objectives.items()},
         jit_compile=xla or keras.backend.backend() == "jax",
     )
     optimizer.build(model.trainable_variables)
     return model
+
+
+class _Objective(NamedTuple):
+    output: Any
+    loss: keras.losses.Loss
+    weight: float
+
+
+def _for_classes(outputs: dict[str, Any], stage: Stage, across: Any) -> dict[str, _Objective]:
+    objectives = {}
+    if stage.sed_weight:
+        objectives["logits"] = _Objective(
+            outputs["logits"], losses.DetectionLoss(), stage.sed_weight
+        )
+    if stage.doa_weight:
+        estimated = stage.mask == "estimate"
+        doa = losses.with_estimated_mask(outputs) if estimated else outputs["doa"]
+        masked = losses.MaskedDoaLoss(estimated, across)
+        loss = losses.UnmaskedDoaLoss() if stage.mask == "none" else masked
+        objectives["doa"] = _Objective(doa, loss, stage.doa_weight)
+    return objectives
+
+
+def _for_maps(outputs: dict[str, Any], stage: Stage, across: Any) -> dict[str, _Objective]:
+    names = [*MAPS, *(f"live_{name}" for name in MAPS)]
+    return {
+        name: _Objective(outputs[name], losses.DetectionLoss(), stage.sed_weight) for name in names
+    }
 
 
 class StageModel(keras.Model):

@@ -9,10 +9,12 @@ import numpy as np
 from seld_tf import storage
 from seld_tf.config import Config
 from seld_tf.datasets import get_fold
+from seld_tf.events import ANY_CLASS
 from seld_tf.inference import Card
+from seld_tf.inference.card import thresholds
 from seld_tf.inference.chunker import Windowing
-from seld_tf.inference.decoder import Thresholds
 from seld_tf.models import Member
+from seld_tf.models.kinds import KINDS
 from seld_tf.models.system import build_stream, layout_of
 from seld_tf.records import Records
 from seld_tf.storage import Json
@@ -21,7 +23,7 @@ from seld_tf.storage import Json
 def windowing(members: Sequence[Member], classes: int) -> Windowing:
     """The first member's windows, rounded up to whole steps of every member."""
     config = members[0].config
-    features, settings = config.features, config.inference
+    features, settings, step = config.features, config.inference, config.model.step
     stride = math.lcm(*(member.config.model.stride for member in members))
     before = features.frames(settings.margin_before_seconds)
     after = features.frames(settings.margin_after_seconds)
@@ -33,22 +35,9 @@ def windowing(members: Sequence[Member], classes: int) -> Windowing:
         for count in (before, after, features.frames(settings.window_seconds))
     )
     frames = max(frames, 2 * (before + after), stride)
-    return Windowing(
-        features.hop, frames, before, after, stride, config.delay_frames, features.edge
-    )
-
-
-def thresholds(config: Config) -> Thresholds:
-    decode, frames = config.decode, config.features.frames
-    release = min(decode.release or 1, decode.threshold)
-    return Thresholds(
-        decode.threshold,
-        release,
-        frames(decode.gap_seconds),
-        frames(decode.shortest_seconds),
-        decode.merge_degrees,
-        frames(decode.settle_seconds),
-    )
+    sizes = frames, before, after, stride, config.delay_frames
+    frames, before, after, stride, delay = (size // step for size in sizes)
+    return Windowing(features.hop * step, frames, before, after, stride, delay, features.edge)
 
 
 def fingerprint(arrays: Sequence[np.ndarray]) -> str:
@@ -90,6 +79,7 @@ def provenance(sources: Sequence[Json]) -> Json:
 
 def describe(members: Sequence[Member], classes: Sequence[str], trained_on: Json) -> Card:
     configs = [member.config for member in members]
+    classes = (ANY_CLASS,) if configs[0].model.head == "map" else classes
     weights = [fingerprint(member.network.get_weights()) for member in members]
     trees = tuple(config.model_dump(mode="json") for config in configs)
     return Card(
@@ -100,7 +90,8 @@ def describe(members: Sequence[Member], classes: Sequence[str], trained_on: Json
         sample_rate=configs[0].features.sample_rate,
         windowing=windowing(members, len(classes)),
         thresholds=thresholds(configs[0]),
-        streams=len(members) == 1 and configs[0].causal,
+        streams=len(members) == 1 and configs[0].model.streams,
         trained_on=trained_on,
         configs=trees,
+        stream_delay=KINDS[configs[0].model.kind].stream_delay(configs[0]),
     )

@@ -27,6 +27,8 @@ def ensemble(folders: Sequence[PathLike], out: PathLike, doa_from: PathLike | No
     if chosen[0] not in paths:
         raise SeldError(f"{doa_from}: expected one of the ensemble's runs, found another")
     runs = [load(folder) for folder in folders]
+    if not runs[0].card.names_sources:
+        raise SeldError(f"{folders[0]}: expected a run that has classes, found a locator")
     for folder, run in zip(folders, runs, strict=True):
         if difference := storage.first_difference(_must_agree(runs[0].card), _must_agree(run.card)):
             key, expected, found = difference

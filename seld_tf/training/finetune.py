@@ -44,15 +44,17 @@ class Origin:
 
     def start(self, member: Member, classes: tuple[str, ...]) -> None:
         """Copies the weights. With other classes, the heads start afresh."""
+        any_array = self.config.model.any_array
         ours, theirs = (
-            config.features.model_dump(exclude={"array"}) for config in (member.config, self.config)
+            config.features.model_dump(exclude={"array", "parts"} if any_array else {"array"})
+            for config in (member.config, self.config)
         )
         if difference := storage.first_difference(ours, theirs):
             key, expected, found = difference
             raise SeldError(f"{self.folder}: expected features.{key} = {expected}, found {found}")
         for key, variable in runs.named_weights(member).items():
             block = key.partition("/")[0]
-            if block.endswith("_head") and classes != self.classes:
+            if block.endswith("_head") and classes != self.classes and not any_array:
                 continue
             if key not in self.weights and block == "standardize":
                 continue  # a checkpoint leaves it to the records

@@ -12,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from seld_tf import console
-from seld_tf.metrics.counts import Scores
+from seld_tf.metrics.counts import Scores, badness
 from seld_tf.stages import Progress
 from seld_tf.storage import Json
 from seld_tf.storage.paths import Place
@@ -136,7 +136,7 @@ class Monitor(keras.callbacks.Callback):
         if not self._validate_steps:
             return
         # Without reference events there is no score, and the latest weights count as the best.
-        history = [entry["seld"] or 0 for entry in reversed(self._log.validation)]
+        history = [badness(entry) for entry in reversed(self._log.validation)]
         rounds_since_best = int(np.argmin(history))
         if not rounds_since_best:
             self.best = self.model.get_weights()

@@ -9,8 +9,12 @@ import tensorflow as tf
 
 from seld_tf.console import progress
 from seld_tf.evaluation.results import Result, compare, pooled
+from seld_tf.events import ANY_CLASS
+from seld_tf.inference.card import thresholds
 from seld_tf.inference.chunker import Frames, run_windows
 from seld_tf.inference.decoder import decode
+from seld_tf.inference.frames import completed
+from seld_tf.metrics import LOCATOR_METRIC, Judge
 from seld_tf.metrics.counts import Scores
 from seld_tf.models import Member
 from seld_tf.models.system import readout
@@ -23,7 +27,12 @@ class Replay:
 
     def __init__(self, members: Sequence[Member], source: Records) -> None:
         self._config, self._source = members[0].config, source
-        self._windowing = replace(cards.windowing(members, len(source.classes)), hop=1)
+        self._windowing = replace(
+            cards.windowing(members, len(source.classes)), hop=self._config.model.step
+        )
+        self.judge = source.judge
+        if self._config.model.head == "map":
+            self.judge = Judge((ANY_CLASS,), LOCATOR_METRIC, source.features.array)
         shapes = source.features.shapes
         sizes = [bins * channels for bins, channels in shapes.values()]
 
@@ -31,8 +40,7 @@ class Replay:
             columns = zip(shapes.items(), tf.split(rows, sizes, axis=1), strict=True)
             parts = {part: tf.reshape(values, (1, -1, *shape)) for (part, shape), values in columns}
             outputs = [member.run(parts) for member in members]
-            result = readout(outputs, [member.localises for member in members])
-            return {key: values[0] for key, values in result.items()}
+            return readout(members, outputs)
 
         self._run = tf.function(run, autograph=False)
 
@@ -43,7 +51,7 @@ class Replay:
         yield from map(self._result, progress(shards, desc="evaluate", unit="file", leave=False))
 
     def _result(self, shard: Shard) -> Result:
-        classes, hop, labels = self._source.classes, self._config.features.hop_seconds, []
+        classes, hop, labels = self.judge.classes, self._config.features.hop_seconds, []
 
         def blocks() -> Iterator[np.ndarray]:
             for chunk in self._source.chunks(shard):
@@ -52,13 +60,14 @@ class Replay:
                     [part.reshape(len(part), -1) for part in chunk.values()], axis=1
                 )
 
+        array = self._source.features.array
         frames = run_windows(blocks(), self._windowing, self._window)
-        decoder = decode(frames, classes, hop, cards.thresholds(self._config))
+        decoder = decode(
+            frames, classes, hop * self._windowing.hop, thresholds(self._config), array
+        )
         decoder.finish(shard.frames * hop)
         reference = self._source.events(labels) if shard.labelled else None
-        return compare(
-            self._source.judge, shard.name, decoder.events, reference, shard.frames * hop
-        )
+        return compare(self.judge, shard.name, decoder.events, reference, shard.frames * hop)
 
     def _window(self, rows: np.ndarray) -> Frames:
-        return {key: values.numpy() for key, values in self._run(rows).items()}
+        return completed(self._run(rows))

@@ -5,14 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 import yaml
+from numpy.typing import DTypeLike
 
 from seld_tf import storage
 from seld_tf.config import parse_config
 from seld_tf.errors import SeldError
 from seld_tf.features import Standardize
+from seld_tf.geometry import Array
 from seld_tf.inference import Card, Model
+from seld_tf.inference.lite import LOCATOR
+from seld_tf.inference.locator import BUILT_IN
 from seld_tf.models import Member, System, build_network
 from seld_tf.records import storage_errors
 from seld_tf.storage import Json, paths
@@ -32,7 +37,9 @@ class Run:
 
     def model(self) -> Model:
         """The run as something that predicts, through Keras."""
-        return Model(self.card, tf.function(System(self.members), autograph=False), "Keras")
+        return Model.of_windows(
+            self.card, tf.function(System(self.members), autograph=False), "Keras"
+        )
 
 
 def named_weights(member: Member) -> dict[str, Any]:
@@ -41,13 +48,15 @@ def named_weights(member: Member) -> dict[str, Any]:
     return {f"{name}/{i}": w for name, block in blocks.items() for i, w in enumerate(block.weights)}
 
 
-def save(output: Output, run: Run) -> None:
+def save(output: Output, run: Run, dtype: DTypeLike = np.float32) -> None:
     entries = []
     for index, member in enumerate(run.members):
         name = "." if len(run.members) == 1 else f"member{index + 1}"
         folder = output.folder / name
         folder.mkdir(exist_ok=True)
-        weights = {key: variable.numpy() for key, variable in named_weights(member).items()}
+        weights = {
+            key: variable.numpy().astype(dtype) for key, variable in named_weights(member).items()
+        }
         storage.write_arrays(folder / WEIGHTS, weights)
         text = yaml.safe_dump(run.card.configs[index], sort_keys=False, allow_unicode=True)
         storage.write_text(folder / "config.yaml", text)
@@ -55,18 +64,21 @@ def save(output: Output, run: Run) -> None:
     output.finish({"card": run.card.to_json(), "members": entries, "stages": run.stages})
 
 
-def load(folder: PathLike, overrides: Sequence[str] = ()) -> Run:
-    """Opens a run. `overrides` may change its `decode` and `inference` fields."""
+def load(folder: PathLike, overrides: Sequence[str] = (), array: Array | None = None) -> Run:
+    """Opens a run, or the built-in `locator`. `overrides` may change its `decode` and `inference`
+    fields, and a locator takes any `array`."""
     for override in overrides:
         if not re.match(r"\s*(decode|inference)[.=]", override):
             raise SeldError(
                 f"--set {override}: expected a decode or inference field, for a trained run"
             )
-    folder = paths.place(folder)
+    folder = paths.place(BUILT_IN if folder == LOCATOR else folder)
     with storage_errors(folder), storage.reading(folder):
         manifest = storage.read_manifest(folder, KIND)
         card = Card.from_json(manifest["card"], folder)
         entries = [(folder / entry["folder"], entry["localises"]) for entry in manifest["members"]]
+    if array and not card.names_sources:
+        card = card.heard_by(array)
     members = []
     for tree, (home, localises) in zip(card.configs, entries, strict=True):
         config = parse_config(tree, folder, overrides)
@@ -74,6 +86,6 @@ def load(folder: PathLike, overrides: Sequence[str] = ()) -> Run:
         members.append(Member(config, Standardize(config.features), network, localises))
         with storage.open_arrays(home / WEIGHTS) as weights:
             for key, variable in named_weights(members[-1]).items():
-                variable.assign(weights[key])
+                variable.assign(weights[key].astype(variable.dtype))
     card = describe(members, card.classes, card.trained_on) if overrides else card
     return Run(card, members, manifest.get("stages", {}))

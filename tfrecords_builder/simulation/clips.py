@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from seld_tf.datasets.splits import SPLIT_ORDER
 from seld_tf.errors import SeldError
 from seld_tf.events import MAX_CLASSES, clean_name, name_key
 from seld_tf.storage.paths import PathLike
+from tfrecords_builder.simulation.responses import MeasuredRoom
 
 _STEP_SECONDS = 0.01
 _SILENT = 1e-5  # in power, beside a clip's loudest step; this is trimmed from its ends
@@ -38,6 +40,9 @@ class Clip:
         edge = np.minimum(np.arange(len(samples)), np.arange(len(samples))[::-1]) + 1
         samples = samples * np.minimum(1, edge / (0.001 * rate), dtype=np.float32)
         return samples / (np.sqrt(np.mean(samples**2)) + 1e-20)
+
+
+_Dealt = TypeVar("_Dealt", Clip, MeasuredRoom)
 
 
 def _read(path: Path) -> Clip:
@@ -99,8 +104,8 @@ def read_classes(folder: PathLike) -> dict[str, list[Clip]]:
     return classes
 
 
-def deal(clips: Sequence[Clip], split: int, seed: int) -> list[Clip]:
-    """A split's share."""
+def deal(clips: Sequence[_Dealt], split: int, seed: int) -> list[_Dealt]:
+    """A split's share of clips or of rooms."""
     order = sorted(clips, key=lambda clip: storage.digest([seed, clip.fingerprint]))
     return order[SPLIT_ORDER.index(split) :: len(SPLIT_ORDER)]
 

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import yaml
 from seld_tf import storage
 from seld_tf.datasets.description import ARRAY_FILE, CLASSES_FILE, TERMS_FILE
 from seld_tf.datasets.splits import SPLIT_ORDER
+from seld_tf.errors import SeldError
 from seld_tf.events import Event, format_labels, moving
 from seld_tf.geometry import Format, wrap
 from seld_tf.geometry.arrays import Array, arrays_of
@@ -22,6 +23,7 @@ from seld_tf.storage.outputs import claim
 from seld_tf.storage.paths import PathLike
 from tfrecords_builder.simulation import clips
 from tfrecords_builder.simulation import sounds as generated
+from tfrecords_builder.simulation.responses import MeasuredRoom, read_rooms
 from tfrecords_builder.simulation.rooms import Room
 from tfrecords_builder.simulation.scenes import Background, PlacedSound, Scene, render, room_tone
 
@@ -45,6 +47,7 @@ class Palette:
     background: Background
     moving: float
     rate: int
+    rooms: Sequence[MeasuredRoom] = ()
 
 
 def _generated(label: str, rate: int, rng: np.random.Generator, longest: float) -> np.ndarray:
@@ -88,10 +91,15 @@ def random_scene(
 ) -> tuple[Scene, list[Event]]:
     """A scene with up to `tracks` labelled sounds at once, and their labels."""
     sources = [s for _ in range(tracks) for s in _track(rng, palette.voices, seconds, palette)]
-    labels = sorted((source.event for source in sources), key=lambda event: event.onset)
+    labelled = len(sources)
     sources += _track(rng, palette.interferers, seconds, palette, 8, _INTERFERER_GAIN)
     ambience, seed = 10 ** rng.uniform(-1.8, -1.1), int(rng.integers(2**31))
-    return Scene(Room.random(rng), sources, seconds, ambience, seed, palette.background), labels
+    room: Room | MeasuredRoom = Room.random(rng)
+    if palette.rooms:
+        room = measured = palette.rooms[int(rng.integers(len(palette.rooms)))]
+        sources = [replace(source, event=measured.placed(source.event)) for source in sources]
+    labels = sorted((source.event for source in sources[:labelled]), key=lambda event: event.onset)
+    return Scene(room, sources, seconds, ambience, seed, palette.background), labels
 
 
 def simulate(
@@ -106,13 +114,17 @@ def simulate(
     noise: PathLike | None = None,
     array: Array | None = None,
     share_moving: float = 0.2,
+    responses: PathLike | None = None,
+    at_once: int = 2,
 ) -> Path:
-    """Writes four splits of `scenes` recordings. Odd-numbered ones have two sounds at once.
+    """Writes four splits of `scenes` recordings. They take turns to have two sounds at once, and so
+    on up to `at_once`, and then one.
 
     Args:
         sounds: A folder with a subfolder of dry sounds for each class. By default, generated ones.
         interferers, noise: Folders of sounds that get no label, and of background recordings.
         array: The microphones of one of the formats. By default, plain FOA and TAU's capsules.
+        responses: A folder of impulse responses measured with those, in place of simulated rooms.
     """
     folder = paths.local(out)
     rate = array.rate if array and array.rate else RATE
@@ -121,6 +133,11 @@ def simulate(
     used = [*classes.items(), ("", others), ("", noises)]
     job = {"scenes": scenes, "seconds": seconds, "formats": formats, "seed": seed}
     job |= {"moving": share_moving, "array": array and array.to_json(), "version": 3}
+    if responses and len(formats) > 1:
+        raise SeldError(f"{responses}: expected one format with measured responses, found two")
+    device = arrays_of(tuple(formats), array)[formats[0]]
+    rooms = read_rooms(responses, device, rate) if responses else []
+    job |= {"at_once": at_once, "rooms": [room.fingerprint for room in rooms]}
     job["sounds"] = storage.digest([(n, [clip.fingerprint for clip in own]) for n, own in used])
     dealt = {
         split: {name: own for name in classes if (own := clips.deal(classes[name], split, seed))}
@@ -141,10 +158,11 @@ def simulate(
             partial(clips.background, back) if back else room_tone,
             share_moving,
             rate,
+            clips.deal(rooms, split, seed) if len(rooms) >= len(SPLIT_ORDER) else rooms,
         )
 
     def write(split: int, number: int) -> None:
-        tracks = 1 + number % 2
+        tracks = 1 + number % at_once
         name = f"split{split}_ov{tracks}_{number}"
         if (labels := folder / "metadata_dev" / f"{name}.csv").is_file():
             return
@@ -162,7 +180,7 @@ def simulate(
         for kind in (*formats, "metadata"):
             (folder / f"{kind}_dev").mkdir(exist_ok=True)
         storage.write_text(folder / CLASSES_FILE, "\n".join(classes or generated.VOICES) + "\n")
-        given = sounds or interferers or noise
+        given = sounds or interferers or noise or responses
         terms = "Those of the sounds that it was made from." if given else "Generated; none."
         storage.write_text(folder / TERMS_FILE, terms + "\n")
         if array:

@@ -33,6 +33,31 @@ def direct(array: Array, sources: np.ndarray, rate: int) -> np.ndarray:
     return (fft.irfft(spectra, samples) / distances[..., None]).swapaxes(1, 2).astype(np.float32)
 
 
+def image_sources(
+    cells: np.ndarray, size: np.ndarray, listener: np.ndarray, source: np.ndarray
+) -> np.ndarray:
+    """Offsets `(n, 3)` from the listener of a source's images in these cells of mirrored rooms."""
+    position = listener + source
+    return cells * size + np.where(cells % 2, size - position, position) - listener
+
+
+def add_arrivals(
+    array: Array,
+    sources: np.ndarray,
+    delays: np.ndarray,
+    gains: np.ndarray,
+    seconds: float,
+    rate: int,
+) -> np.ndarray:
+    """The sum `(samples, channels)` of the `direct` sounds of these sources, up to so long."""
+    pulses = direct(array, sources, rate) * gains[:, None, None]
+    result = np.zeros((round(seconds * rate), pulses.shape[2]), np.float32)
+    for start, pulse in zip(np.rint(delays * rate).astype(int), pulses, strict=True):
+        if 0 <= start <= len(result) - len(pulse):
+            result[start : start + len(pulse)] += pulse
+    return result
+
+
 @dataclass(frozen=True)
 class Room:
     """`size` and `listener` are in metres. `seed` fixes the fine structure of the reverberation."""
@@ -57,16 +82,10 @@ class Room:
 
     def reflections(self, array: Array, source: np.ndarray, rate: int) -> np.ndarray:
         """Those of the first two orders `(samples, channels)`, timed as the `direct` sound is."""
-        size, position = np.array(self.size), np.add(self.listener, source)
-        images = _CELLS * size + np.where(_CELLS % 2, size - position, position) - self.listener
+        images = image_sources(_CELLS, np.array(self.size), np.array(self.listener), source)
         delays = (np.linalg.norm(images, axis=1) - np.linalg.norm(source)) / SPEED_OF_SOUND
         gains = (1 - self._absorption) ** (np.abs(_CELLS).sum(axis=1) / 2)
-        pulses = direct(array, images, rate) * gains[:, None, None]
-        result = np.zeros((round(_EARLY_SECONDS * rate), pulses.shape[2]), np.float32)
-        for start, pulse in zip(np.rint(delays * rate).astype(int), pulses, strict=True):
-            if 0 <= start <= len(result) - len(pulse):
-                result[start : start + len(pulse)] += pulse
-        return result
+        return add_arrivals(array, images, delays, gains, _EARLY_SECONDS, rate)
 
     def late(self, array: Array, rate: int) -> np.ndarray:
         """The diffuse tail `(samples, channels)`, which is the same for every source."""

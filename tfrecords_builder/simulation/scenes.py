@@ -11,6 +11,8 @@ from seld_tf.events import Event
 from seld_tf.geometry import to_vectors
 from seld_tf.geometry.arrays import Array
 from seld_tf.geometry.diffuse import diffuse
+from tfrecords_builder.simulation.places import Place
+from tfrecords_builder.simulation.responses import MeasuredRoom
 from tfrecords_builder.simulation.rooms import Room, direct
 
 # How long a moving source is taken to stand still, for its direct sound and for its reflections.
@@ -41,7 +43,7 @@ class PlacedSound:
 class Scene:
     """`ambience` is the RMS pressure of the diffuse `background`, and `seed` fixes its samples."""
 
-    room: Room
+    room: Room | Place | MeasuredRoom
     sources: Sequence[PlacedSound]
     seconds: float
     ambience: float = 0.0
@@ -51,11 +53,19 @@ class Scene:
 
 def render(scene: Scene, array: Array, rate: int) -> np.ndarray:
     """What the array hears, float32 `(samples, channels)`."""
-    length, late = round(scene.seconds * rate), scene.room.late(array, rate)
+    length, room = round(scene.seconds * rate), scene.room
     rng = np.random.default_rng(scene.seed)
     noise = diffuse(array, rate, lambda count: scene.background(rng, count, rate))
     noise *= scene.ambience / (noise[:, 0].std() + 1e-20)
     mix = np.ascontiguousarray(np.resize(noise, (length, noise.shape[1])).T)
+
+    if isinstance(room, MeasuredRoom):
+        for source in scene.sources:
+            start = round(source.event.onset * rate)
+            wet = room.hear(source.event, source.samples, rate)[: length - start]
+            mix[:, start : start + len(wet)] += wet.T
+        return np.ascontiguousarray(mix.T)
+    late = room.late(array, rate)
 
     def add(start: int, dry: np.ndarray, impulse: np.ndarray) -> None:
         samples = len(dry) + len(impulse) - 1
@@ -69,7 +79,7 @@ def render(scene: Scene, array: Array, rate: int) -> np.ndarray:
             ((start, dry, position),) = _pieces(source, rate)
             for part in (
                 direct(array, position[None], rate)[0],
-                scene.room.reflections(array, position, rate),
+                room.reflections(array, position, rate),
             ):
                 tail = np.pad(tail, [(0, max(0, len(part) - len(tail))), (0, 0)])
                 tail[: len(part)] += part
@@ -78,7 +88,7 @@ def render(scene: Scene, array: Array, rate: int) -> np.ndarray:
             for piece in zip(starts, dries, direct(array, np.array(positions), rate), strict=True):
                 add(*piece)
             for start, dry, position in _pieces(source, rate, _REFLECTION_SECONDS):
-                add(start, dry, scene.room.reflections(array, position, rate))
+                add(start, dry, room.reflections(array, position, rate))
         add(round(source.event.onset * rate), source.samples, tail)
     return np.ascontiguousarray(mix.T)
 

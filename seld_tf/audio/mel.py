@@ -19,6 +19,10 @@ def band_edges(bands: int, min_hz: float, max_hz: float) -> np.ndarray:
     )
 
 
+def band_centres(bands: int, min_hz: float, max_hz: float) -> tuple[float, ...]:
+    return tuple(band_edges(bands, min_hz, max_hz)[1:-1].tolist())
+
+
 def filterbank(sample_rate: int, fft: int, bands: int, min_hz: float, max_hz: float) -> np.ndarray:
     """Weights `(fft / 2 + 1, bands)`."""
     edges = band_edges(bands, min_hz, max_hz)

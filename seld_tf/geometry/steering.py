@@ -7,10 +7,12 @@ they wrap around.
 """
 
 from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from seld_tf.geometry import Array, spread
+from seld_tf.geometry.angles import spread
+from seld_tf.geometry.arrays import Array
 from seld_tf.geometry.diffuse import diffuse_covariance
 
 _DIRECTIONS = 96
@@ -32,9 +34,33 @@ def _width(array: Array) -> float:
     return max(1.0, array.span / 0.07)
 
 
-def sharpness(array: Array) -> float:
-    """How much more the best direction weighs than an average one, as a logarithm."""
-    return _SHARPNESS * min(_width(array), 4)
+class Steering(NamedTuple):
+    """Arrays or tensors, for m channels.
+
+    Attributes:
+        totals: `(bands, m², 2)`: gives the mean power, and the whitened power.
+        beams: `(bands, m², directions)`: gives the whitened power from each direction, less its
+            mean.
+        grids: `(bands, directions, 3)`: those directions. Each band has others, so that no grid
+            shows in a sum.
+        sharpness: How much more the best direction weighs than an average one, as a logarithm.
+        gain: Brings a plane wave's peak to about 1.
+    """
+
+    totals: Any
+    beams: Any
+    grids: Any
+    sharpness: Any
+    gain: Any
+
+
+def _turn(axis: int, radians: np.ndarray) -> np.ndarray:
+    """Rotations `(n, 3, 3)` about x (0) or z (2)."""
+    a, b = (axis + 1) % 3, (axis + 2) % 3
+    matrices = np.tile(np.eye(3), (len(radians), 1, 1))
+    matrices[:, a, a] = matrices[:, b, b] = np.cos(radians)
+    matrices[:, b, a], matrices[:, a, b] = np.sin(radians), -np.sin(radians)
+    return matrices
 
 
 @lru_cache(maxsize=4)
@@ -48,15 +74,8 @@ def mixdown(array: Array) -> np.ndarray | None:
 
 
 @lru_cache(maxsize=4)
-def steering(array: Array, hz: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For bands with these centres:
-
-    - `(bands, m², 2)`: gives the mean power, and the whitened power;
-    - `(bands, m², directions)`: gives the whitened power from each direction, less its mean;
-    - `(bands, directions, 3)`: those directions. Each band has others, so no grid shows in a sum.
-    """
-    from scipy.spatial.transform import Rotation
-
+def steering(array: Array, hz: tuple[float, ...], channels: int | None = None) -> Steering:
+    """For bands with these centres. With `channels`, for audio padded with zeros to so many."""
     mixer = mixdown(array)
     mixer = np.eye(array.count) if mixer is None else mixer
     count = mixer.shape[1]
@@ -65,13 +84,21 @@ def steering(array: Array, hz: tuple[float, ...]) -> tuple[np.ndarray, np.ndarra
     powers = [np.broadcast_to(np.eye(count), whiten.shape), whiten]
     turns = np.outer(np.arange(len(hz)), [0.7549, 0.5698, 0.618]) * 2 * np.pi
     grids = spread(int(_DIRECTIONS * min(_width(array), 2) ** 2))
-    grids = array.known_directions(grids @ Rotation.from_euler("zxz", turns).as_matrix())
+    grids = array.known_directions(
+        grids @ _turn(2, turns[:, 2]) @ _turn(0, turns[:, 1]) @ _turn(2, turns[:, 0])
+    )
     waves = np.array(
         [array.response(grid, np.array([f]))[..., 0] for grid, f in zip(grids, hz, strict=True)]
     )
     waves = waves @ mixer
     beams = waves @ whiten
     beams /= np.sqrt(np.sum(beams * waves.conj(), axis=-1, keepdims=True).real + 1e-12)
-    steered = _flat(beams[..., :, None] * beams[..., None, :].conj()).swapaxes(1, 2)
+    spare = (0, (channels or count) - count)
+    beams = np.pad(beams, [(0, 0), (0, 0), spare])
+    steered = np.stack([_flat(band[:, :, None] * band[:, None].conj()).T for band in beams])
     steered -= steered.mean(axis=2, keepdims=True)
-    return np.stack([_flat(p) for p in powers], -1) / count, steered / count, array.mirror(grids)
+    totals = np.stack([_flat(np.pad(power, [(0, 0), spare, spare])) for power in powers], -1)
+    sharpness = _SHARPNESS * min(_width(array), 4)
+    return Steering(
+        totals / count, steered / count, array.mirror(grids), sharpness, count / (count - 1)
+    )
