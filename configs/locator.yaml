@@ -18,16 +18,16 @@ train: {window_seconds: 8, hop_seconds: 2, batch_size: 4, validation: held_out}
 stages:
   joint:
     sed_weight: 1
-    steps: 8000
+    steps: 10000
     optimizer: muon
     rate: 0.006
     weight_decay: 0.02
     clip_norm: 1
     decay: {kind: linear, warmup: 0.02, start: 0.3}
-inference: {window_seconds: 32, margin_before_seconds: 6.4, margin_after_seconds: 0.8}
+inference: {window_seconds: 40}
 decode:
-  threshold: 0.55
-  release: 0.4
+  threshold: 0.7
+  release: 0.5
   gap_seconds: 0.24
   shortest_seconds: 0.16
   merge_degrees: 14

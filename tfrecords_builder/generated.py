@@ -70,8 +70,12 @@ def _write(
     array = random_array(np.random.default_rng([seed, 0, number // _SCENES_PER_ARRAY]))
     features: Features = writer.features.heard_by(array)
     rng = np.random.default_rng([seed, 1, number])
-    scene = varied_scene(rng, array, SECONDS, features.sample_rate)
-    field = np.array(FrontEnd(features)(scene.samples[None])["soundfield"][0, :-1])
+    # Digital silence follows, as after a file, so that the click of a cut is learnt as no source.
+    scene = varied_scene(rng, array, SECONDS - rng.uniform(0.8, 1.5), features.sample_rate)
+    samples = np.pad(
+        scene.samples, [(0, SECONDS * features.sample_rate - len(scene.samples)), (0, 0)]
+    )
+    field = np.array(FrontEnd(features)(samples[None])["soundfield"][0, :-1])
     field[..., 2:] = field[..., 2:] @ array.reach.plane
     events = [flattened(event, array) for event in scene.events]
     return writer.write_parts(f"scene {number}", [{"soundfield": field}], events, path, stop)

@@ -34,13 +34,9 @@ class Network(Section):
     def is_causal(self) -> bool:
         return False
 
-    @property
-    def streams(self) -> bool:
-        return self.is_causal
-
-    @property
-    def delay_seconds(self) -> float:
-        return 0.0
+    def delay_frames(self, features: Features) -> int:
+        """How many frames after a frame a causal network gives its result."""
+        return 0
 
 
 def _check_pooling(features: Features, pools: tuple[int, ...]) -> None:
@@ -126,9 +122,8 @@ class Compact(Network):
     def is_causal(self) -> bool:
         return self.causal
 
-    @property
-    def delay_seconds(self) -> float:
-        return self.lookahead_seconds
+    def delay_frames(self, features: Features) -> int:
+        return features.frames(self.lookahead_seconds)
 
     def check(self, features: Features, window_frames: int) -> None:
         divisor = 2 ** len(self.filters)
@@ -177,8 +172,16 @@ class Locator(Network):
         return self.step
 
     @property
-    def streams(self) -> bool:
+    def delay(self) -> int:
+        """The steps by which its maps with hindsight lag."""
+        return sum(self.hindsight)
+
+    @property
+    def is_causal(self) -> bool:
         return True
+
+    def delay_frames(self, features: Features) -> int:
+        return self.delay * self.step
 
     def check(self, features: Features, window_frames: int) -> None:
         require(

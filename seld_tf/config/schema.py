@@ -163,4 +163,4 @@ class Config(Section):
     @property
     def delay_frames(self) -> int:
         """How many frames after a frame the model gives its result."""
-        return self.features.frames(self.model.delay_seconds)
+        return self.model.delay_frames(self.features)

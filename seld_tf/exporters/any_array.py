@@ -23,13 +23,18 @@ from seld_tf.geometry import FOA, TAU_ARRAY
 from seld_tf.geometry.arrays import Reach
 from seld_tf.geometry.steering import Steering
 from seld_tf.inference.lite import GRAPHS
-from seld_tf.inference.locator import CHANNEL_COUNTS, CHUNK_FRAMES, Locator, front_end_name
-from seld_tf.inference.tflite import STREAM_SIGNATURE, WINDOW_SIGNATURE
+from seld_tf.inference.locator import CHANNEL_COUNTS, Locator, front_end_name
+from seld_tf.inference.tflite import (
+    CHUNK_FRAMES,
+    CHUNK_SIGNATURE,
+    STREAM_SIGNATURE,
+    WINDOW_SIGNATURE,
+)
 from seld_tf.models import Member
 from seld_tf.models.context import Context
 from seld_tf.models.kinds import read_maps
 from seld_tf.models.locator import build_locator
-from seld_tf.models.system import copy_weights, heard_steps, live_heard
+from seld_tf.models.system import copy_weights, delayed_heard
 from seld_tf.storage import paths
 from seld_tf.storage.outputs import claim
 from seld_tf.storage.paths import PathLike
@@ -54,23 +59,28 @@ def export_any_array(run: runs.Run, out: PathLike) -> Path:
     )
     with claim(folder, runs.KIND, {"any_array": run.card.fingerprint}) as output:
         if not output.finished:
-            storage.write_bytes(folder / GRAPHS, _archive(member, run.card.windowing.frames))
+            graphs = _archive(member)
+            _check(run, graphs)
+            storage.write_bytes(folder / GRAPHS, graphs)
             runs.save(output, run, np.float16)
-    for array in (FOA, TAU_ARRAY):
-        own = runs.load(folder, array=array).model()
-        probe = agreement.probe(own.card, 6)
-        found, expected = (
-            model.frames(probe, own.card.sample_rate, check_format=False)
-            for model in (Locator(array, folder).model(), own)
-        )
-        agreement.require_same_frames("LiteRT", own.card, found, expected)
     return folder
 
 
-def _archive(member: Member, steps: int) -> bytes:
+def _check(run: runs.Run, graphs: bytes) -> None:
+    for array in (FOA, TAU_ARRAY):
+        own = runs.heard_by(run, array).model()
+        probe = agreement.probe(own.card, 6)
+        found, expected = (
+            model.frames(probe, own.card.sample_rate, check_format=False)
+            for model in (Locator(array, run.card, graphs, GRAPHS).model(), own)
+        )
+        agreement.require_same_frames("LiteRT", own.card, found, expected)
+
+
+def _archive(member: Member) -> bytes:
     content = io.BytesIO()
     with tarfile.TarFile(fileobj=content, mode="w") as archive:
-        for name, (function, specs, model) in progress(list(_graphs(member, steps)), desc="export"):
+        for name, (function, specs, model) in progress(list(_graphs(member)), desc="export"):
             endpoints = keras.export.ExportArchive()
             if model:
                 endpoints.track(model)
@@ -83,13 +93,13 @@ def _archive(member: Member, steps: int) -> bytes:
     return lzma.compress(content.getvalue())
 
 
-def _graphs(member: Member, steps: int) -> Iterator[tuple[str, _Graph]]:
+def _graphs(member: Member) -> Iterator[tuple[str, _Graph]]:
     features, step = member.config.features, member.config.model.step
     for frames in (step, CHUNK_FRAMES):
         for channels in (None, *CHANNEL_COUNTS):
             yield front_end_name(channels, frames), _front_end(features, channels, frames)
-    yield WINDOW_SIGNATURE, _network(member, steps * step, Context("centred"))
-    yield STREAM_SIGNATURE, _network(member, step, Context("stream"))
+    yield CHUNK_SIGNATURE, _network(member, CHUNK_FRAMES, Context("stream"))
+    yield STREAM_SIGNATURE, _network(member, step, Context("stream", live=True))
 
 
 def _front_end(features: Features, channels: int | None, frames: int) -> _Graph:
@@ -114,18 +124,15 @@ def _network(member: Member, frames: int, context: Context) -> _Graph:
     field = keras.Input((frames, config.features.bins, config.features.channels), batch_size=1)
     reach = Reach(*(keras.Input(batch_shape=shape) for shape in _REACH_SHAPES))
     maps = build_locator(field, config.model, config.features, reach, context)
-    live, parts = context.mode == "stream", {"soundfield": field}
-    maps["heard"] = live_heard(config, parts, context) if live else heard_steps(config, parts)
+    maps["heard"] = delayed_heard(config, {"soundfield": field}, context)
     inputs = [field, reach.plane, reach.lift]
     network = keras.Model([*inputs, *context.states], [maps, *context.next_states])
     copy_weights(member.network, network)
     specs = [tf.TensorSpec(field.shape, name="field")]
     specs += [tf.TensorSpec(shape, name=name) for name, shape in _REACH_SHAPES._asdict().items()]
 
-    def run(field: Any, plane: Any, lift: Any, front: Any, *state: Any) -> dict[str, Any]:
-        if not live:
-            return read_maps(network([field, plane, lift])[0], Reach(plane, lift, front))
-        found, next_state = tflite.call_with_state(network, [field, plane, lift], *state)
+    def run(field: Any, plane: Any, lift: Any, front: Any, state: Any) -> dict[str, Any]:
+        found, next_state = tflite.call_with_state(network, [field, plane, lift], state)
         return {**read_maps(found, Reach(plane, lift, front)), "next_state": next_state}
 
-    return run, [*specs, tflite.state_spec(network, len(inputs))] if live else specs, network
+    return run, [*specs, tflite.state_spec(network, len(inputs))], network

@@ -17,8 +17,9 @@ from seld_tf.exporters import agreement, saved_model, tflite
 from seld_tf.geometry import Array
 from seld_tf.inference import Card, Model, Stream
 from seld_tf.inference.chunker import Frames
-from seld_tf.inference.frames import join_frames
+from seld_tf.inference.frames import completed, join_frames
 from seld_tf.inference.tflite import open_tflite
+from seld_tf.models.system import build_stream, readout
 from seld_tf.records import storage_errors
 from seld_tf.storage import paths
 from seld_tf.storage.outputs import claim
@@ -79,7 +80,7 @@ def export(
             _check(open_tflite(lite), lite, probe, expected, require),
         ]
         if card.streams:
-            require("the stream", card, _streamed(lite, card, probe), expected)
+            require("the stream", card, _streamed(lite, card, probe), _live_frames(run, probe))
         shutil.copyfile(lite, served / saved_model.EXTRA / TFLITE_FILE)
         home = folder / saved_model.VERSIONS
         number = max((int(path.name) for path in saved_model.versions(home)), default=0) + 1
@@ -114,6 +115,18 @@ def _streamed(path: Path, card: Card, probe: np.ndarray) -> Frames:
     return join_frames([first, stream.frames], len(card.classes))
 
 
+def _live_frames(run: Run, probe: np.ndarray) -> Frames:
+    """What Keras gives without hindsight, for all the audio in one step."""
+    card, windowing = run.card, run.card.windowing
+    frames = -(-len(probe) // windowing.hop)
+    steps = -(-(frames + card.stream_delay) // windowing.stride)
+    stream, _ = build_stream(run.members[0], len(card.classes), False, steps)
+    samples = np.pad(probe, [(0, stream.inputs[0].shape[1] - len(probe)), (0, 0)])
+    states = [np.zeros(state.shape, np.float32) for state in stream.inputs[1:]]
+    found = completed(readout(run.members, stream([samples[None], *states])[:1]))
+    return {name: values[card.stream_delay :][:frames] for name, values in found.items()}
+
+
 def _check(
     model: Model,
     path: Path,
@@ -124,7 +137,11 @@ def _check(
     found = _frames(model, probe)
     require(model.runtime_name, model.card, found, expected)
     windowing, start = model.card.windowing, time.perf_counter()
-    _frames(model, probe[: (windowing.frames - windowing.delay) * windowing.hop])
-    seconds = (windowing.frames - windowing.before - windowing.after) * model.card.hop_seconds
+    if model.card.streams and path.is_file():  # it computes each frame once
+        _frames(model, probe)
+        seconds = len(probe) / model.card.sample_rate
+    else:
+        _frames(model, probe[: (windowing.frames - windowing.delay) * windowing.hop])
+        seconds = (windowing.frames - windowing.before - windowing.after) * model.card.hop_seconds
     size = sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file())
     return size, seconds / (time.perf_counter() - start), *agreement.differences(found, expected)

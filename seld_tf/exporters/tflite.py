@@ -12,7 +12,12 @@ import tensorflow as tf
 from seld_tf.features.stft import Portable
 from seld_tf.inference.card import CARD_FILE
 from seld_tf.inference.damage import checksum
-from seld_tf.inference.tflite import STREAM_SIGNATURE, WINDOW_SIGNATURE
+from seld_tf.inference.tflite import (
+    CHUNK_FRAMES,
+    CHUNK_SIGNATURE,
+    STREAM_SIGNATURE,
+    WINDOW_SIGNATURE,
+)
 from seld_tf.models import System
 from seld_tf.models.system import build_stream, readout
 from seld_tf.training.runs import Run
@@ -25,16 +30,27 @@ def write(run: Run, path: Path, quantize: bool, scratch: Path) -> None:
     archive.track(system)
     shape = (1, card.windowing.frames * card.windowing.hop, card.channels)
     archive.add_endpoint(WINDOW_SIGNATURE, system.call, [tf.TensorSpec(shape, name="waveform")])
+    tree, config = card.to_json(), run.members[0].config
     if card.streams:
-        _add_stream(archive, run, portable)
+        steps = CHUNK_FRAMES // config.model.stride
+        _add_stream(archive, STREAM_SIGNATURE, run, portable, 1, live=True)
+        _add_stream(archive, CHUNK_SIGNATURE, run, portable, steps, live=False)
+        tree["chunk_samples"] = CHUNK_FRAMES * config.features.hop
     path.write_bytes(flatbuffer := convert(archive, scratch, quantize))
-    text = json.dumps(card.to_json() | {"checksum": checksum(flatbuffer)})
+    text = json.dumps(tree | {"checksum": checksum(flatbuffer)})
     with zipfile.ZipFile(path, "a") as appended:
         appended.writestr(zipfile.ZipInfo(CARD_FILE), text, zipfile.ZIP_DEFLATED)
 
 
-def _add_stream(archive: keras.export.ExportArchive, run: Run, portable: Portable) -> None:
-    stream, _ = build_stream(run.members[0], len(run.card.classes), portable)
+def _add_stream(
+    archive: keras.export.ExportArchive,
+    name: str,
+    run: Run,
+    portable: Portable,
+    steps: int,
+    live: bool,
+) -> None:
+    stream, _ = build_stream(run.members[0], len(run.card.classes), portable, steps, live)
 
     def step(waveform: Any, state: Any) -> dict[str, Any]:
         outputs, next_state = call_with_state(stream, [waveform], state)
@@ -42,7 +58,7 @@ def _add_stream(archive: keras.export.ExportArchive, run: Run, portable: Portabl
 
     archive.track(stream)
     waveform = tf.TensorSpec(stream.inputs[0].shape, name="waveform")
-    archive.add_endpoint(STREAM_SIGNATURE, step, [waveform, state_spec(stream, 1)])
+    archive.add_endpoint(name, step, [waveform, state_spec(stream, 1)])
 
 
 def state_spec(stream: keras.Model, inputs: int) -> tf.TensorSpec:

@@ -1,4 +1,4 @@
-"""Runs a function of fixed-size windows over a signal of any length, in constant memory."""
+"""Runs a function of fixed-size pieces over a signal of any length, in constant memory."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -70,6 +70,33 @@ def run_windows(
         spare = total + windowing.delay - windowing.frames
         start = max(0, -(-spare // windowing.stride) * windowing.stride)
         yield run(_fill(np.concatenate(held)[(start - first) * hop :], windowing), start, total)
+
+
+def run_chunks(
+    blocks: Iterable[np.ndarray],
+    windowing: Windowing,
+    size: int,
+    function: Callable[[np.ndarray], Frames],
+) -> Iterator[Frames]:
+    """The same for a function that keeps a state, so that no frame is computed twice. It takes one
+    chunk of `size` samples after another, and its results lag by the windowing's `delay`."""
+    held, samples, frame = None, 0, -windowing.delay  # the frame that the next result stands for
+
+    def run(chunk: np.ndarray) -> Frames:
+        nonlocal frame
+        real = slice(max(0, -frame), max(0, -(-samples // windowing.hop) - frame))
+        frame += size // windowing.hop
+        return {key: value[real] for key, value in function(chunk).items()}
+
+    for block in blocks:
+        held = block if held is None else np.concatenate([held, block])
+        samples += len(block)
+        while len(held) >= size:
+            yield run(held[:size])
+            held = held[size:]
+    while held is not None and samples and frame * windowing.hop < samples:
+        yield run(np.pad(held, [(0, size - len(held)), (0, 0)]))
+        held = held[:0]
 
 
 def _fill(signal: np.ndarray, windowing: Windowing) -> np.ndarray:

@@ -1,16 +1,14 @@
 """Finds the models that LiteRT runs alone: the built-in ones, and `.tflite` files."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
-
-import numpy as np
 
 from seld_tf.errors import SeldError
 from seld_tf.geometry import Array
 from seld_tf.inference.card import Card
-from seld_tf.inference.model import Model
+from seld_tf.inference.model import Model, Step
 from seld_tf.inference.tflite import TfliteFile
 from seld_tf.storage.paths import PathLike
 
@@ -27,7 +25,7 @@ class LiteModel(Protocol):
 
     def model(self) -> Model: ...
 
-    def live(self) -> Callable[[np.ndarray], dict[str, np.ndarray]]: ...
+    def live(self) -> Step: ...
 
 
 def takes_any_array(model: PathLike) -> bool:
@@ -41,6 +39,6 @@ def open_lite(model: PathLike, array: Array | None, overrides: Sequence[str] = (
         return TfliteFile(model)
     if array is None:
         raise SeldError(f"{model}: expected an array, such as foa or a device's name; found none")
-    from seld_tf.inference.locator import BUILT_IN, Locator
+    from seld_tf.inference.locator import BUILT_IN, open_locator
 
-    return Locator(array, BUILT_IN if model == LOCATOR else Path(model), overrides)
+    return open_locator(array, BUILT_IN if model == LOCATOR else Path(model), overrides)

@@ -12,13 +12,17 @@ from seld_tf import audio
 from seld_tf.events import Event, mirrored
 from seld_tf.geometry import Array
 from seld_tf.inference.card import Card
-from seld_tf.inference.chunker import Frames, run_windows
+from seld_tf.inference.chunker import Frames, run_chunks, run_windows
 from seld_tf.inference.decoder import decode
 from seld_tf.inference.frames import completed, join_frames
 from seld_tf.storage.paths import PathLike
 
 # Maps blocks of audio, as `audio.Blocks` gives them, to all their frames.
 Runtime = Callable[[Iterable[np.ndarray]], Iterator[Frames]]
+# Maps the next samples of a stream to a batch of their outputs.
+Step = Callable[[np.ndarray], dict[str, np.ndarray]]
+
+_AHEAD_SECONDS = 10
 
 
 class Model:
@@ -48,6 +52,16 @@ class Model:
             return run_windows(ahead, windowing, lambda samples: completed(function(samples[None])))
 
         return cls(card, run, runtime_name)
+
+    @classmethod
+    def of_chunks(cls, card: Card, start: Callable[[], Step], size: int, name: str) -> "Model":
+        """From what starts a stream that takes chunks of `size` samples."""
+
+        def run(blocks: Iterable[np.ndarray]) -> Iterator[Frames]:
+            step, ahead = start(), read_ahead(iter(blocks), _AHEAD_SECONDS * card.sample_rate)
+            return run_chunks(ahead, card.windowing, size, lambda chunk: completed(step(chunk)))
+
+        return cls(card, run, name)
 
     def with_threshold(self, threshold: float | None) -> "Model":
         """The model with this threshold for an event, from 0 to 1."""

@@ -6,6 +6,7 @@ import threading
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,14 @@ from seld_tf.console import muted
 from seld_tf.errors import SeldError
 from seld_tf.inference import damage
 from seld_tf.inference.card import CARD_FILE, Card
-from seld_tf.inference.model import Model
+from seld_tf.inference.model import Model, Step
 from seld_tf.parallel import cores
 from seld_tf.storage.paths import PathLike
 
 WINDOW_SIGNATURE = "serving_default"
 STREAM_SIGNATURE = "stream"
+CHUNK_SIGNATURE = "chunks"
+CHUNK_FRAMES = 48  # of features: so few that the work on them stays in the processor's cache
 
 
 class TfliteFile:
@@ -47,20 +50,28 @@ class TfliteFile:
                 f"{path}: expected a whole .tflite file from `seld-tf export`, found no card in it"
             ) from None
         self.card, self._content = Card.from_json(tree, path), Path(path).read_bytes()
+        self._chunks = tree.get("chunk_samples")
         if "checksum" in tree:
             damage.check_sum(self._content[:size], tree["checksum"], path)
         else:
             damage.check_zeros(self._content[:size], path)
 
     def model(self, threads: int | None = None) -> Model:
-        graph = Graph(self._content, self.path, threads or min(4, cores()), name=WINDOW_SIGNATURE)
-        name = f"TFLite ({len(self._content)} bytes)"
+        name, threads = f"TFLite ({len(self._content)} bytes)", threads or min(4, cores())
+        if self._chunks:
+            graph = Graph(self._content, self.path, 1, name=CHUNK_SIGNATURE)
+            return Model.of_chunks(self.card, partial(_start, graph), self._chunks, name)
+        graph = Graph(self._content, self.path, threads, name=WINDOW_SIGNATURE)
         return Model.of_windows(self.card, lambda waveform: graph(waveform=waveform), name)
 
-    def live(self) -> Callable[[np.ndarray], dict[str, np.ndarray]]:
+    def live(self) -> Step:
         """A fresh stream, which maps the samples of one step after another to their outputs."""
-        graph = Graph(self._content, self.path, 1, name=STREAM_SIGNATURE)
-        return lambda samples: graph.step(waveform=samples[None])
+        return _start(Graph(self._content, self.path, 1, name=STREAM_SIGNATURE))
+
+
+def _start(graph: "Graph") -> Step:
+    stream = graph.stream()
+    return lambda samples: stream(waveform=samples[None])
 
 
 class Graph:
@@ -93,7 +104,7 @@ class Graph:
                 shapes = {k: v["shape"] for k, v in self._runner.get_input_details().items()}
             except (ValueError, RuntimeError) as error:
                 raise damage.damaged(path, error) from None
-        self._state = np.zeros(shapes.get("state", 0), np.float32)
+        self._state_shape = shapes.get("state", 0)
 
     def __call__(self, **inputs: np.ndarray) -> dict[str, np.ndarray]:
         with self._lock:
@@ -102,11 +113,17 @@ class Graph:
             except (ValueError, RuntimeError) as error:
                 raise damage.damaged(self._path, error) from None
 
-    def step(self, **inputs: np.ndarray) -> dict[str, np.ndarray]:
-        """Calls a stream, and keeps its state for the next call."""
-        outputs = self(**inputs, state=self._state)
-        self._state = outputs.pop("next_state")
-        return outputs
+    def stream(self) -> Callable[..., dict[str, np.ndarray]]:
+        """A function that calls a signature with a state, and keeps the state for its next call."""
+        state = np.zeros(self._state_shape, np.float32)
+
+        def step(**inputs: np.ndarray) -> dict[str, np.ndarray]:
+            nonlocal state
+            outputs = self(**inputs, state=state)
+            state = outputs.pop("next_state")
+            return outputs
+
+        return step
 
 
 def open_tflite(path: PathLike, threads: int | None = None) -> Model:

@@ -1,7 +1,7 @@
 """Where a layer that spans time gets the frames beyond its input.
 
-Every such layer of the compact network asks a `Context` to extend its input, then runs unpadded.
-One definition of the network thus gives the centred, the causal and the streaming graph.
+Every such layer of a compact network or a locator asks a `Context` to extend its input, then runs
+unpadded. One definition of a network thus gives the centred, the causal and the streaming graph.
 """
 
 from typing import Literal
@@ -16,13 +16,16 @@ class Context:
     """`centred` pads both ends with zeros and `causal` the start. `stream` puts a state input in
     place of those zeros, and notes the state to pass to the next call.
 
+    Args:
+        live: Whether a stream's results are needed at once, so that it does without hindsight.
+
     Attributes:
         states, next_states: The stream's inputs and outputs.
         reach: An upper bound on the frames of history that an output depends on.
     """
 
-    def __init__(self, mode: Literal["centred", "causal", "stream"]) -> None:
-        self.mode = mode
+    def __init__(self, mode: Literal["centred", "causal", "stream"], live: bool = False) -> None:
+        self.mode, self.live = mode, live
         self.states: list[Tensor] = []
         self.next_states: list[Tensor] = []
         self.reach = 0
@@ -37,3 +40,7 @@ class Context:
             return x
         after = steps // 2 if self.mode == "centred" and not past_only else 0
         return ops.pad(x, [[0, 0], [steps - after, after]] + [[0, 0]] * (len(x.shape) - 2))
+
+    def delay(self, x: Tensor, steps: int, stride: int = 1) -> Tensor:
+        """`x` as it was so many steps before, in a context that is not centred."""
+        return self.extend(x, steps, stride)[:, :-steps] if steps > 0 else x

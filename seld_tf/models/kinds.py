@@ -39,8 +39,10 @@ def source_frames(presence: Tensor, directions: Tensor, scores: Tensor) -> Outpu
     """Sources, and each class's strongest, as `seld_tf.inference.frames` describes them."""
     votes = ops.expand_dims(presence, -1) * scores
     activity = ops.max(votes, axis=2)
-    strongest = ops.one_hot(ops.argmax(votes, axis=2), votes.shape[2])
-    azimuth, elevation = to_angles(ops.matmul(strongest, directions), ops)
+    by_class = ops.transpose(votes, (0, 1, 3, 2))
+    _, strongest = ops.top_k(by_class, 1)  # LiteRT lacks an op of Keras's argmax
+    chosen = ops.one_hot(strongest[..., 0], votes.shape[2])
+    azimuth, elevation = to_angles(ops.matmul(chosen, directions), ops)
     source_azimuth, source_elevation = to_angles(directions, ops)
     return {
         "activity": activity,

@@ -2,7 +2,7 @@
 with one small network for all directions.
 
 Its weights see only what rotation and gain leave unchanged, so they serve any array. It gives each
-map twice: `live` for the step before the present one, and otherwise with hindsight.
+map twice: `live` for the step before the present one, and with hindsight for an earlier one.
 """
 
 import numpy as np
@@ -27,7 +27,8 @@ def build_locator(
     field: Tensor, model: Locator, features: Features, reach: Reach, context: Context
 ) -> dict[str, Tensor]:
     """Maps `soundfield` features to what `sphere.pick_sources` takes, each `(batch, steps,
-    directions)`. A stream has no hindsight, and gives only the `live_` maps."""
+    directions)`. The `live_` maps lag by `LIVE_DELAY` steps, and the others by `model.delay`.
+    In a live context, there are only the first, and `rise` and `run` go with them."""
     centres = np.array([hz for hz in features.band_centres if hz < _TOP_HZ])
     if len(centres) < field.shape[2]:
         field = field[:, :, : len(centres)]
@@ -36,15 +37,15 @@ def build_locator(
 
     floor_steps = max(1, features.frames(model.floor_seconds) // model.step)
     depths = layers.AveragePooling1D(model.step)((_LOG_CEILING - log) * heard)
-    depths = context.extend(depths, floor_steps - 1, model.step, past_only=True)
+    depths = context.extend(depths, floor_steps - 1, model.step)
     floor = _LOG_CEILING - layers.MaxPooling1D(floor_steps, strides=1)(depths)
     floor = layers.UpSampling1D(model.step)(floor)
     now = ops.concatenate([ops.stack([log, other_log], axis=-1), vectors], axis=-1)
     x = BandCues(np.log2(centres / 1000).tolist(), name="locator_cues")(
-        [context.extend(now, BandCues.EARLIER, past_only=True), floor, heard]
+        [context.extend(now, BandCues.EARLIER), floor, heard]
     )
     for index, filters in enumerate(map(model.scaled, model.filters)):
-        x = ops.pad(context.extend(x, 2, past_only=True), [[0, 0], [0, 0], [1, 1], [0, 0]])
+        x = ops.pad(context.extend(x, 2), [[0, 0], [0, 0], [1, 1], [0, 0]])
         x = layers.Conv2D(filters, 3, activation="relu", name=f"locator_conv_{index}")(x)
     weights = layers.Dense(model.maps, name="locator_weights")(x)
     lift = ops.sum(whole * reach.lift, axis=-1)
@@ -55,28 +56,30 @@ def build_locator(
     maps = ops.concatenate([maps, _recent_mean(maps, _SETTLING_STEPS, model, context)], axis=-1)
     x = layers.Dense(model.scaled(model.units), name="locator_input")(ops.log(1 + maps))
     for index, dilation in enumerate(model.dilations):
-        x = _block(x, f"locator_past_{index}", dilation, True, model, context)
-    outputs = {"rise": slope[..., 0], "run": slope[..., 1]}
-    outputs |= {f"live_{name}": values for name, values in _head(x, "locator_live").items()}
-    if context.mode == "stream":
-        return outputs
-    for index, dilation in enumerate(model.hindsight):
-        x = _block(x, f"locator_hindsight_{index}", dilation, False, model, context)
-    return outputs | _head(x, "locator")
+        x = _block(x, f"locator_past_{index}", dilation, 0, model, context)
+    outputs = {f"live_{name}": values for name, values in _head(x, "locator_live").items()}
+    if not context.live:
+        for index, dilation in enumerate(model.hindsight):
+            x = _block(x, f"locator_hindsight_{index}", dilation, dilation, model, context)
+        outputs |= _head(x, "locator")
+        slope = context.delay(slope, model.delay - _SLOPE_STEPS // 2, model.step)
+    return outputs | {"rise": slope[..., 0], "run": slope[..., 1]}
 
 
 def _recent_mean(x: Tensor, steps: int, model: Locator, context: Context) -> Tensor:
-    extended = context.extend(x, steps - 1, model.step, past_only=True)
-    return layers.AveragePooling2D((steps, 1), strides=1)(extended)
+    return layers.AveragePooling2D((steps, 1), strides=1)(context.extend(x, steps - 1, model.step))
 
 
 def _block(
-    x: Tensor, name: str, dilation: int, past_only: bool, model: Locator, context: Context
+    x: Tensor, name: str, dilation: int, delay: int, model: Locator, context: Context
 ) -> Tensor:
-    """Each direction looks along time, at its surroundings, and at the whole sphere."""
+    """Each direction looks along time, at its surroundings, and at the whole sphere. The result
+    stands for `delay` steps ago."""
     width, small = x.shape[-1], initializers.VarianceScaling(0.1)
     y = layers.Dense(model.scaled(model.bottleneck), "relu", name=f"{name}_in")(x)
-    extended = context.extend(y, 2 * dilation, model.step, past_only)
+    extended = context.extend(y, 2 * dilation, model.step)
+    if delay:
+        x, y = context.delay(x, delay, model.step), extended[:, 2 * dilation - delay : -delay]
     around, overall = Surroundings(name=f"{name}_surroundings")(y)
     along = layers.Conv2D(
         width, (3, 1), dilation_rate=(dilation, 1), kernel_initializer=small, name=f"{name}_time"
@@ -98,5 +101,4 @@ def _head(x: Tensor, name: str) -> dict[str, Tensor]:
 def locator_targets(present: Tensor, directions: Tensor, step: int) -> dict[str, Tensor]:
     """The maps for the sources `(batch, frames, sources)` of each frame."""
     maps = sphere.target_maps(present[:, ::step], directions[:, ::step])
-    delay = [[0, 0], [LIVE_DELAY, 0], [0, 0]]
-    return maps | {f"live_{name}": ops.pad(x, delay)[:, :-LIVE_DELAY] for name, x in maps.items()}
+    return maps | {f"live_{name}": values for name, values in maps.items()}

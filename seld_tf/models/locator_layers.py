@@ -108,15 +108,16 @@ class Histograms(layers.Layer):
 
 @register
 class Surroundings(layers.Layer):
-    """From `(batch, steps, directions, n)`: the mean around each direction, in that shape; and the
-    mean and the maximum over the sphere, `(batch, steps, 1, 2 n)`."""
+    """From `(batch, steps, directions, n)`: the mean of the first n / 2 around each direction; and
+    the mean and the maximum over the sphere, `(batch, steps, 1, 2 n)`."""
 
     def call(self, x: Tensor) -> tuple[Tensor, Tensor]:
         rows = ops.transpose(x, (0, 1, 3, 2))
-        around = ops.matmul(ops.reshape(rows, (-1, len(sphere.GRID))), sphere.smoothing().T)
-        around = ops.transpose(ops.reshape(around, ops.shape(rows)), (0, 1, 3, 2))
+        half = rows[:, :, : -(-x.shape[3] // 2)]
+        around = ops.matmul(ops.reshape(half, (-1, len(sphere.GRID))), sphere.smoothing().T)
+        around = ops.transpose(ops.reshape(around, ops.shape(half)), (0, 1, 3, 2))
         overall = ops.concatenate([ops.mean(rows, axis=3), ops.max(rows, axis=3)], axis=-1)
         return around, ops.expand_dims(overall, 2)
 
     def compute_output_shape(self, shape: tuple[Any, ...]) -> tuple[Any, ...]:
-        return shape, (*shape[:2], 1, 2 * shape[3])
+        return (*shape[:3], -(-shape[3] // 2)), (*shape[:2], 1, 2 * shape[3])

@@ -19,11 +19,14 @@ def build_network(config: Config, classes: int, mixed_precision: bool = False) -
         mixed_precision: Whether a CRNN's convolutions, which are most of its work, use bfloat16.
     """
     features = keras.Input((None, config.features.bins, config.features.channels), name="features")
+    kind = KINDS[config.model.kind]
     with seeded(config.train.seed):
         context = Context("causal" if config.causal else "centred")
-        outputs = KINDS[config.model.kind].build(features, config, classes, context)
-    if config.delay_frames:
-        outputs = {name: x[:, config.delay_frames :] for name, x in outputs.items()}
+        outputs = kind.build(features, config, classes, context)
+    if delay := config.delay_frames // config.model.step:
+        for name, x in outputs.items():  # each is moved to the frame that it stands for
+            lag = kind.stream_delay(config) if name.startswith("live_") else delay
+            outputs[name] = x[:, lag : lag - delay or None]
     network = keras.Model(features, outputs, name="network")
     for block in network.layers:
         if mixed_precision and block.name.endswith("cnn"):

@@ -84,29 +84,32 @@ class System(keras.Model):
 
 
 def build_stream(
-    member: Member, classes: int, portable: Portable = True
+    member: Member, classes: int, portable: Portable = True, steps: int = 1, live: bool = True
 ) -> tuple[keras.Model, int]:
-    """One step of a member that streams, for LiteRT, and the frames of history that it depends on.
+    """A causal member as a model with a state, and the frames of history that it depends on.
 
-    The model maps `[samples, *states]` to `[outputs, *next states]`. It takes one step of audio,
-    `(1, stride × hop, channels)`. States start as zeros, and outputs lag by the lookahead.
+    The model maps `[samples, *states]` to `[outputs, *next states]`. It takes so many steps of
+    audio, `(1, steps × stride × hop, channels)`. States start as zeros. Outputs lag by the card's
+    `stream_delay` if `live`, and else by its windows' `delay`.
     """
-    config, features, context = member.config, member.config.features, Context("stream")
-    shape = config.model.stride * features.hop, features.layout.channels
+    config, features, context = member.config, member.config.features, Context("stream", live)
+    shape = steps * config.model.stride * features.hop, features.layout.channels
     samples = keras.Input(shape, batch_size=1)
     parts = FrontEnd(features, portable, margin=1)(context.extend(samples, features.hop, stride=0))
     with seeded(0):
         outputs = KINDS[config.model.kind].build(parts["soundfield"], config, classes, context)
-    outputs["heard"] = live_heard(config, parts, context)
+    outputs["heard"] = delayed_heard(config, parts, context)
     stream = keras.Model([samples, *context.states], [outputs, *context.next_states])
     copy_weights(member.network, stream)
     return stream, context.reach + 1
 
 
-def live_heard(config: Config, parts: Mapping[Any, Tensor], context: Context) -> Tensor:
+def delayed_heard(config: Config, parts: Mapping[Any, Tensor], context: Context) -> Tensor:
     """Whether the frames that a stream's results stand for were heard."""
-    steps, delay = heard_steps(config, parts), KINDS[config.model.kind].stream_delay(config)
-    return context.extend(steps, delay)[:, :-delay] if delay else steps
+    delay = config.delay_frames // config.model.step
+    if context.live:
+        delay = KINDS[config.model.kind].stream_delay(config)
+    return context.delay(heard_steps(config, parts), delay, stride=0)
 
 
 def copy_weights(trained: keras.Model, target: keras.Model) -> None:

@@ -28,7 +28,7 @@ def windowing(members: Sequence[Member], classes: int) -> Windowing:
     before = features.frames(settings.margin_before_seconds)
     after = features.frames(settings.margin_after_seconds)
     if config.causal:  # with all the history that it uses, windows give exactly the live results
-        before = max(build_stream(member, classes)[1] for member in members)
+        before = max(build_stream(member, classes, live=False)[1] for member in members)
         after = config.delay_frames
     before, after, frames = (
         stride * math.ceil(count / stride)
@@ -90,7 +90,7 @@ def describe(members: Sequence[Member], classes: Sequence[str], trained_on: Json
         sample_rate=configs[0].features.sample_rate,
         windowing=windowing(members, len(classes)),
         thresholds=thresholds(configs[0]),
-        streams=len(members) == 1 and configs[0].model.streams,
+        streams=len(members) == 1 and configs[0].causal,
         trained_on=trained_on,
         configs=trees,
         stream_delay=KINDS[configs[0].model.kind].stream_delay(configs[0]),

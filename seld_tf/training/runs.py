@@ -19,6 +19,7 @@ from seld_tf.inference import Card, Model
 from seld_tf.inference.lite import LOCATOR
 from seld_tf.inference.locator import BUILT_IN
 from seld_tf.models import Member, System, build_network
+from seld_tf.models.system import copy_weights
 from seld_tf.records import storage_errors
 from seld_tf.storage import Json, paths
 from seld_tf.storage.outputs import Output
@@ -64,6 +65,15 @@ def save(output: Output, run: Run, dtype: DTypeLike = np.float32) -> None:
     output.finish({"card": run.card.to_json(), "members": entries, "stages": run.stages})
 
 
+def heard_by(run: Run, array: Array) -> Run:
+    """A locator, for other microphones."""
+    card = run.card.heard_by(array)
+    config = parse_config(card.configs[0], card.name)
+    network = build_network(config, len(card.classes))
+    copy_weights(run.members[0].network, network)
+    return Run(card, [Member(config, Standardize(config.features), network)], run.stages)
+
+
 def load(folder: PathLike, overrides: Sequence[str] = (), array: Array | None = None) -> Run:
     """Opens a run, or the built-in `locator`. `overrides` may change its `decode` and `inference`
     fields, and a locator takes any `array`."""
@@ -77,8 +87,6 @@ def load(folder: PathLike, overrides: Sequence[str] = (), array: Array | None = 
         manifest = storage.read_manifest(folder, KIND)
         card = Card.from_json(manifest["card"], folder)
         entries = [(folder / entry["folder"], entry["localises"]) for entry in manifest["members"]]
-    if array and not card.names_sources:
-        card = card.heard_by(array)
     members = []
     for tree, (home, localises) in zip(card.configs, entries, strict=True):
         config = parse_config(tree, folder, overrides)
@@ -88,4 +96,5 @@ def load(folder: PathLike, overrides: Sequence[str] = (), array: Array | None = 
             for key, variable in named_weights(members[-1]).items():
                 variable.assign(weights[key].astype(variable.dtype))
     card = describe(members, card.classes, card.trained_on) if overrides else card
-    return Run(card, members, manifest.get("stages", {}))
+    run = Run(card, members, manifest.get("stages", {}))
+    return heard_by(run, array) if array and not card.names_sources else run

@@ -18,6 +18,7 @@ _DIRECT_DB = (-9, 14)  # above the reverberation
 _BACKGROUND_DB = (-38, -5)
 _LEVEL_DB = 7
 _MOVING_SHARE, _SPEEDS = 0.33, (5, 50)  # degrees a second
+_BESIDE_SHARE, _BESIDE_DEGREES = 0.15, (20, 55)
 _LONGEST_SECONDS = 9
 _NOISE_SECONDS = 11
 
@@ -40,7 +41,8 @@ def varied_scene(rng: np.random.Generator, array: Array, seconds: float, rate: i
         while onset < seconds - 0.5:
             longest = min(_LONGEST_SECONDS, seconds - onset)
             dry = assorted.draw(rate, rng, longest, "speech" if talker else None)
-            event = _random_path(rng, onset, onset + len(dry) / rate, steepest)
+            direction = _random_direction(rng, onset, sounds, steepest)
+            event = _random_path(rng, onset, onset + len(dry) / rate, direction, steepest)
             if talker and sounds and sounds[-1].event.offset < onset:
                 azimuth, elevation = sounds[-1].event.directions(np.array([onset]))[0]
                 event = Event(ANY_CLASS, event.onset, event.offset, azimuth, elevation)
@@ -60,9 +62,27 @@ def varied_scene(rng: np.random.Generator, array: Array, seconds: float, rate: i
     return VariedScene(array, samples * np.float32(0.01), events)
 
 
-def _random_path(rng: np.random.Generator, onset: float, offset: float, steepest: float) -> Event:
-    azimuth = rng.uniform(-180, 180)
-    elevation = rng.uniform(-45, 45) if rng.random() < 0.8 else rng.uniform(-steepest, steepest)
+def _random_direction(
+    rng: np.random.Generator, time: float, sounds: list[PlacedSound], steepest: float
+) -> tuple[float, float]:
+    """At times close beside another source, since such pairs are the hardest to tell apart."""
+    sounding = [s.event for s in sounds if s.event.onset <= time < s.event.offset]
+    if sounding and rng.random() < _BESIDE_SHARE:
+        azimuth, elevation = sounding[0].directions(np.array([time]))[0]
+        azimuth += rng.choice([-1, 1]) * rng.uniform(*_BESIDE_DEGREES)
+        return wrap(azimuth), np.clip(elevation + rng.normal(0, 10), -steepest, steepest)
+    limit = 45 if rng.random() < 0.8 else steepest
+    return rng.uniform(-180, 180), rng.uniform(-limit, limit)
+
+
+def _random_path(
+    rng: np.random.Generator,
+    onset: float,
+    offset: float,
+    start: tuple[float, float],
+    steepest: float,
+) -> Event:
+    azimuth, elevation = start
     event = Event(ANY_CLASS, onset, offset, azimuth, elevation)
     if rng.random() > _MOVING_SHARE:
         return event
