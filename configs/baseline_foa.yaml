@@ -11,3 +11,4 @@ stages:
   joint: {sed_weight: 1, doa_weight: 50, mask: none, epochs: 250, validate_epochs: 5, patience: 6}
 # It is run on sequences as short as those that it is trained on.
 inference: {window_seconds: 2.64, margin_before_seconds: 0.04, margin_after_seconds: 0.04}
+decode: {jump_degrees: 45}

@@ -13,3 +13,4 @@ stages:
   sed: {sed_weight: 1, epochs: 25}
   doa: {doa_weight: 1, transfer: {doa_cnn: sed_cnn}, epochs: 100, clip_norm: 0.5}
   reassembly: {sed_weight: 0.2, doa_weight: 0.8, mask: estimate, epochs: 10, rate: 0.0001, clip_norm: 0.5}
+decode: {jump_degrees: 45}

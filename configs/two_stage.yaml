@@ -15,4 +15,4 @@ stages:
     steps: 50000
     amsgrad: true
     decay: {kind: steps, start: 0.64, every: 0.04, factor: 0.9}
-decode: {threshold: 0.3}
+decode: {threshold: 0.3, jump_degrees: 45}

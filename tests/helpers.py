@@ -67,3 +67,29 @@ def amb_bytes(samples, rate):
     soundfile.write(file, samples, rate, "PCM_16", format="WAVEX")
     plain, b_format = "00001000800000aa00389b71", "2107d3118644c8c1ca000000"  # the GUIDs' ends
     return file.getvalue().replace(bytes.fromhex(plain), bytes.fromhex(b_format), 1)
+
+
+def in_a_room(events, array="foa", seconds=None, kind="speech", rate=16000, seed=0):
+    """Generated sounds along these events' paths, 1.2 m away in a reverberant room."""
+    from seld_tf.config import load_array
+    from tfrecords_builder.simulation import assorted
+    from tfrecords_builder.simulation.rooms import Room
+    from tfrecords_builder.simulation.scenes import PlacedSound, Scene, render
+
+    rng, sounds = np.random.default_rng(seed), []
+    for event in events:
+        dry = np.concatenate([assorted.draw(rate, rng, 9, kind) for _ in range(6)])
+        sounds.append(PlacedSound(event, dry[: round((event.offset - event.onset) * rate)], 1.2))
+    seconds = seconds or max(event.offset for event in events) + 1
+    scene = Scene(Room((7, 6, 3.5), (3, 2.8, 1.7), 0.4), sounds, seconds, 0.03)
+    return 0.02 * render(scene, load_array(array).as_read(), rate)
+
+
+def share_followed(found, truth, degrees=15):
+    """The share of a true event's time in which some event is within this angle of it."""
+    times = np.arange(truth.onset, truth.offset, 0.05)
+    target, hit = to_vectors(*truth.directions(times).T), np.zeros(len(times), bool)
+    for event in found:
+        near = separation(to_vectors(*event.directions(times).T), target) < degrees
+        hit |= near & (event.onset <= times) & (times < event.offset)
+    return hit.mean()

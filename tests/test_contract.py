@@ -34,7 +34,10 @@ def check_exports(folder, data, out):
     waveform = np.hstack(sounds)[: round(2.9 * rate)]
     waveform = waveform + rng.normal(0, 1e-3, waveform.shape)
     expected = run.model().frames(waveform, rate)
-    assert expected["activity"].shape == (round(2.9 / run.card.hop_seconds), 6)
+    assert expected["activity"].shape == (
+        round(2.9 / run.card.hop_seconds + 0.49),
+        len(run.card.classes),
+    )
     assert expected["activity"].std(axis=0).max() > 0
     for exported in export(run, out):
         model = seld_tf.load(exported.path)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -40,7 +42,8 @@ def read(tmp_path_factory):
     ],
 )
 def test_label_files_as_people_save_them(text, read):
-    assert read(text) == EVENTS
+    distances = [2, 1] if "dist" in text.lower() else [None, None]
+    assert read(text) == [replace(e, distance=d) for e, d in zip(EVENTS, distances, strict=True)]
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 from seld_tf import Event
 from seld_tf.datasets import challenge
-from seld_tf.inference.chunker import Windowing, run_windows
+from seld_tf.inference.chunker import Windowing, run_chunks, run_windows
 from seld_tf.inference.decoder import Decoder, Thresholds, decode
+from seld_tf.inference.frames import class_sources
 
 
 @settings(max_examples=300)
@@ -40,6 +41,20 @@ def test_windows_give_every_frame_once_with_its_context(samples, cuts, steps, ed
     assert all(seen >= min(frame, 4 - stride) for frame, seen in enumerate(history))
 
 
+@given(st.integers(0, 200), st.lists(st.integers(0, 200)), st.integers(0, 9))
+def test_chunks_give_every_frame_once(samples, cuts, delay):
+    signal, late = np.arange(1.0, samples + 1)[:, None], [np.nan] * delay
+
+    def function(chunk):
+        assert len(chunk) == 12
+        late.extend(chunk[::3, 0])
+        return {"now": np.array([late.pop(0) for _ in range(4)])}
+
+    windowing = Windowing(hop=3, frames=0, before=0, after=0, delay=delay)
+    results = run_chunks(np.split(signal, sorted(cuts)), windowing, 12, function)
+    assert [x for part in results for x in part["now"]] == signal[::3, 0].tolist()
+
+
 def test_memory_does_not_depend_on_length():
     blocks = (np.zeros((50_000, 4), np.float32) for _ in range(400))
     tracemalloc.start()
@@ -52,7 +67,8 @@ def test_memory_does_not_depend_on_length():
 
 def frames(activity, azimuth=0.0):
     activity = np.array(activity, np.float32).reshape(len(activity), -1)
-    return {"activity": activity, "azimuth": 0 * activity + azimuth, "elevation": 0 * activity}
+    by_class = {"activity": activity, "azimuth": 0 * activity + azimuth, "elevation": 0 * activity}
+    return by_class | class_sources(by_class)
 
 
 def events(blocks, thresholds, classes="ab"):

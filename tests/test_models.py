@@ -10,7 +10,7 @@ from seld_tf.config import load_config
 from seld_tf.features import Standardize
 from seld_tf.geometry import FOA_XYZ, to_vectors
 from seld_tf.models import Member, System, TrellisNet, build_network
-from seld_tf.models.system import readout
+from seld_tf.models.kinds import read_classes
 
 
 def parameters(*layers):
@@ -155,7 +155,7 @@ def test_an_ensemble_averages_directions_as_vectors():
         {"heard": 1.0, "logits": np.float32([logit]), "doa": np.radians(np.float32([[azimuth, 0]]))}
         for logit, azimuth in ((0, 170), (30, -160))
     ]
-    both, first = readout(outputs, [True, True]), readout(outputs, [True, False])
+    both, first = (read_classes(None, outputs, [True, second]) for second in (True, False))
     assert float(both["activity"][0]) == float(first["activity"][0]) == pytest.approx(0.75)
     assert float(both["azimuth"][0]) == pytest.approx(-175)
     assert float(first["azimuth"][0]) == pytest.approx(170)

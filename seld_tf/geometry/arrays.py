@@ -156,10 +156,15 @@ class Array:
     def picks(self, found: int) -> list[int] | None:
         """Its channels, from 0, in audio that has `found`. None if that audio cannot be its own."""
         if self.channels and found >= max(self.channels):
-            fits = found == (self.recorded_channels or found)
+            alone = self._in_order and found == self.count
+            fits = alone or found == (self.recorded_channels or found)
             return [channel - 1 for channel in self.channels] if fits else None
         higher_order = self.ambisonics in ("acn", "fuma") and found in AMBISONIC_CHANNELS
         return list(range(self.count)) if found == self.count or higher_order else None
+
+    @property
+    def _in_order(self) -> bool:
+        return self.channels == tuple(range(1, self.count + 1))
 
     @property
     def usual_channels(self) -> int | None:
@@ -169,7 +174,7 @@ class Array:
     @property
     def expected_channels(self) -> str:
         """What `picks` accepts, in words."""
-        if self.channels and max(self.channels) <= self.count:
+        if self.channels and max(self.channels) <= self.count and not self._in_order:
             return f"{self.recorded_channels or f'at least {self.count}'} channels"
         if self.channels:
             whole = self.recorded_channels or f"at least {max(self.channels)}"
