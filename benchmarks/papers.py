@@ -15,14 +15,14 @@ from matplotlib.figure import Figure
 from seld_tf.cli.main import main as seld_tf
 
 HELD_OUT_EVERY = 5
+# With so few steps, Adam leaves every stage far from flat.
+MUON = "optimizer: muon, rate: 0.005, weight_decay: 0.05"
 SHARED = [
     "train.batch_size=8",
     "train.validation=held_out",
     "stages.*.decay={kind: linear, start: 0.5}",
 ]
-NARROW_CRNN = ["model.width=0.25", "train.mixed_precision=true"]
-# With so few steps, Adam leaves the direction stage far from flat.
-MUON = "optimizer: muon, rate: 0.005, weight_decay: 0.05"
+NARROW_CRNN = ["model.width=0.25", "train.mixed_precision=true", "train.window_seconds=1"]
 # Each family's systems, and how they are made to fit.
 FAMILIES = {
     "baseline": (
@@ -37,9 +37,8 @@ FAMILIES = {
         ["ts_c2rnn_p_no_mixup", "ts_c2rnn_p", "ts_c2rnn_p_mixed_losses"],
         [
             *NARROW_CRNN,
-            "train.window_seconds=1",
-            "stages.sed.steps=6000",
-            f"stages.doa={{steps: 9000, {MUON}}}",
+            f"stages.sed={{steps: 2000, {MUON}}}",
+            f"stages.doa={{steps: 4000, {MUON}}}",
             "stages.*.validate_epochs=0.24",
         ],
     ),
@@ -47,10 +46,9 @@ FAMILIES = {
         ["reassembly", "reassembly_gru_gru"],
         [
             *NARROW_CRNN,
-            "stages.*.validate_epochs=0.48",
-            "stages.sed.steps=5000",
-            f"stages.doa={{steps: 10000, {MUON}}}",
-            "stages.reassembly={steps: 1000, validate_epochs: 0.24}",
+            f"stages.sed={{steps: 3000, validate_epochs: 0.48, {MUON}}}",
+            f"stages.doa={{steps: 10000, validate_epochs: 0.6, {MUON}}}",
+            "stages.reassembly={steps: 600, validate_epochs: 0.3}",
         ],
     ),
 }

@@ -17,7 +17,8 @@ TINY = [
 
 
 def tiny_config(name, *overrides):
-    return load_config(name, [*TINY, *overrides], strict=False)
+    longer = ["train.window_seconds=1.28"] if name == "locator" else []  # than its hindsight
+    return load_config(name, [*TINY, *longer, *overrides], strict=False)
 
 
 def plane_wave(azimuth, elevation, samples=24000, seed=0):
