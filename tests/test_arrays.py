@@ -16,6 +16,8 @@ from seld_tf.features import ArrayField, FrontEnd
 from seld_tf.geometry import separation, spread, to_angles, to_vectors
 from seld_tf.geometry.arrays import TAU_ARRAY, Array
 from seld_tf.geometry.diffuse import diffuse
+from seld_tf.geometry.measured import Measured
+from seld_tf.geometry.steering import steering
 
 RING = Array(((0.04, 0, 0), (0, 0.04, 0), (-0.04, 0, 0), (0, -0.04, 0)))
 PAIR = Array(((0, 0.05, 0), (0, -0.05, 0)))
@@ -216,3 +218,9 @@ def test_a_real_head_cannot_tell_front_from_back(reference):
     assert head.ambiguity == "front-back up-down" and len(json.dumps(head.to_json())) < 400_000
     left, right = np.abs(head.response(to_vectors([90], [0]), np.array([4000.0]))[0, :, 0])
     assert left > 2 * right
+
+
+def test_responses_that_end_below_the_top_band_still_steer():
+    taps = np.random.default_rng(0).normal(size=(50, 2, 32))
+    slow = Array(measured=Measured.cut(spread(50), taps, 8000))
+    assert all(np.isfinite(values).all() for values in steering(slow, (500.0, 3000.0, 7000.0)))

@@ -139,3 +139,8 @@ def test_an_inherited_or_stored_setting_without_effect_is_dropped(tmp_path):
 def test_null_restores_a_default_whether_or_not_the_preset_names_it(preset):
     config = load_config(preset, ["train.seed=null", "model.width=null", "augment=null"])
     assert (config.train.seed, config.model.width, config.augment.splice) == (0, 1, 0)
+
+
+def test_an_override_may_put_a_files_setting_out_of_use(tmp_path):
+    (tmp_path / "mine.yaml").write_text("base: compact_foa\nstages: {joint: {epochs: 5}}")
+    assert load_config(tmp_path / "mine.yaml", ["stages.*.steps=10"]).stages["joint"].steps == 10

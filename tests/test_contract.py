@@ -5,13 +5,19 @@ from functools import cache
 import numpy as np
 import pytest
 import soundfile
+import tensorflow as tf
 from helpers import assert_same_frames, tiny_config
+from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 import seld_tf
 from seld_tf import storage
 from seld_tf.config import preset_names
 from seld_tf.exporters.export import export
+from seld_tf.exporters.saved_model import WARMUP
+from seld_tf.features import Standardize
+from seld_tf.models import Member, build_network
 from seld_tf.training import runs
+from seld_tf.training.cards import describe
 from seld_tf.training.trainer import train
 
 
@@ -87,3 +93,22 @@ def test_an_ensemble_of_different_features_and_formats(train_tiny, data, tmp_pat
     assert "sample rate" in refused(
         "ensemble", "--out", tmp_path / "no", mic, train_tiny("compact_foa")
     )
+
+
+def test_many_classes_on_a_device_whose_channels_are_reordered(tmp_path):
+    array = "features.array={device: respeaker_6, channels: [2, 1, 3, 4, 5, 6]}"
+    config = tiny_config("compact_mic", array)
+    members = [Member(config, Standardize(config.features), build_network(config, 20))]
+    classes = [f"class {number}" for number in range(20)]
+    served, lite = export(runs.Run(describe(members, classes, {}), members), tmp_path)
+
+    samples = np.random.default_rng(0).normal(0, 0.01, (24000, 8))
+    frames = seld_tf.load(lite.path).frames(samples, 24000)
+    votes = frames["presence"][..., None] * frames["scores"]
+    np.testing.assert_allclose(frames["presence"], -np.sort(-frames["activity"])[:, :16])
+    np.testing.assert_array_equal(votes.max(axis=(1, 2)), frames["activity"].max(axis=1))
+
+    *_, warmup = tf.data.TFRecordDataset(str(served.path / "assets.extra" / WARMUP))
+    request = PredictionLog.FromString(warmup.numpy()).predict_log.request
+    signature = tf.saved_model.load(str(served.path))
+    assert signature.wav(list(request.inputs["wav"].string_val))["activity"].shape[-1] == 20

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seld_tf import Event, SeldError
-from seld_tf.datasets import challenge, frame_files
+from seld_tf.datasets import Dataset, challenge, frame_files
+from seld_tf.evaluation.results import judge_for
 from seld_tf.metrics import Metric, count_joint, summarise
 
 KEYS = ("er", "f", "le_deg", "lr")
@@ -171,3 +172,24 @@ def test_the_files_of_2024_and_2025_come_back(year, row, tmp_path):
     rows = challenge.predicted_rows([Event("a", 0.2, 0.3, 150, 30, distance=1.25)], "a", year)
     (tmp_path / "a.csv").write_text(challenge.format_rows(rows, year))
     assert frame_files.read_rows(tmp_path / "a.csv", 1, year).tolist() == [row]
+
+
+@pytest.mark.parametrize("year", [2019, 2022])
+def test_a_challenge_file_never_joins_two_places(year, tmp_path):
+    events = [Event("a", 0, 1, 90, 0), Event("a", 0.5, 2, -30, 0), Event("a", 1, 2, 170, 0)]
+    rows = challenge.predicted_rows(events, "a", year)
+    (tmp_path / "a.csv").write_text(challenge.format_rows(rows, year))
+    back = challenge.to_events(frame_files.read_rows(tmp_path / "a.csv", 1, year), "a", year)
+    assert {event.azimuth for event in back} == {90, -30, 170}
+    assert year == 2019 or back == events
+
+
+def test_frame_labels_are_not_scored_with_other_numbers_or_another_frame_rate(tmp_path, refused):
+    for name, classes, number in (("labels", "dog\nbaby", 0), ("outputs", "baby\ndog", 1)):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "classes.txt").write_text(classes)
+        (tmp_path / name / "a.csv").write_text(f"3,{number},0,10,0\n")
+    folders = ["--labels", tmp_path / "labels", "--outputs", tmp_path / "outputs"]
+    assert "classes in their order (dog, baby)" in refused("score", *folders)
+    with pytest.raises(SeldError, match="labels frames"):
+        judge_for(None, Dataset("mine", "", ("dog",), (), {}, framed=True), 2019)

@@ -1,6 +1,7 @@
 """What real devices record: the right events, or a message that names the cause."""
 
 import json
+import os
 import random
 import shutil
 
@@ -11,6 +12,7 @@ from helpers import assert_same_events
 
 import seld_tf
 from seld_tf import SeldError, audio
+from seld_tf.audio.dead_channels import ChannelWatch
 from seld_tf.config import load_array
 from seld_tf.datasets import open_dataset
 from seld_tf.exporters import agreement
@@ -200,10 +202,10 @@ def test_a_changed_saved_model_is_refused(exported, tmp_path):
 @pytest.mark.parametrize(
     ("change", "passes"),
     [
-        (lambda f: {"activity": f["activity"] + 0.02, "azimuth": f["azimuth"] + 1}, True),
-        (lambda f: {"activity": 0.6 * f["activity"]}, False),
-        (lambda f: {"activity": np.roll(f["activity"], 1, axis=1)}, False),
-        (lambda f: {"azimuth": f["azimuth"] + 20}, False),
+        (lambda f: {"presence": f["presence"] + 0.02, "source_azimuth": f["azimuth"] + 1}, True),
+        (lambda f: {"presence": 0.6 * f["presence"]}, False),
+        (lambda f: {"scores": np.roll(f["scores"], 1, axis=2)}, False),
+        (lambda f: {"source_azimuth": f["source_azimuth"] + 20}, False),
     ],
 )
 def test_a_quantised_file_must_give_the_same_events(change, passes, lite, scene):
@@ -228,3 +230,43 @@ def test_loading_a_run_leaves_the_callers_random_numbers_alone(trained, scene):
 
     overrides = ["decode.threshold=0.4"]
     assert draws(lambda: seld_tf.load(trained, overrides).predict(scene)) == draws(lambda: None)
+
+
+def test_mono_files_that_the_user_calls_fuma_go_by_their_letters(sound, tmp_path):
+    files = [tmp_path / f"take_{letter}.wav" for letter in "WXYZ"]
+    for file, track in zip(files, as_fuma(sound).T, strict=True):
+        soundfile.write(file, track, 48000, "FLOAT")
+    flagged = audio.Blocks(files, audio.Layout((FOA,), 48000), fuma=True)
+    for found in (np.concatenate(list(flagged)), read(files, load_array("fuma"))):
+        np.testing.assert_allclose(found, sound, atol=1e-6)
+
+
+def test_a_format_is_taken_by_an_array_that_describes_its_capsules(sound, tmp_path):
+    files = [tmp_path / f"take_{name}.wav" for name in ("FLU", "FRD", "BLD", "BRU")]
+    for file, track in zip(files, as_a_format(sound).T, strict=True):
+        soundfile.write(file, track, 48000, "FLOAT")
+    (tmp_path / "capsules.yaml").write_text(
+        f"microphones: {(0.015 * A_FORMAT).tolist()}\npattern: cardioid\n"
+        "facing: [[45, 35], [-45, -35], [135, -35], [-135, 35]]"
+    )
+    found = read(files, load_array(tmp_path / "capsules.yaml"))
+    np.testing.assert_allclose(found, as_a_format(sound), atol=1e-6)
+
+
+def test_files_of_any_name_or_content_can_be_grouped(tmp_path):
+    tracks = [tmp_path / os.fsdecode(b"caf\xe9_%d.wav" % number) for number in (1, 2)]
+    raw = [tmp_path / f"p{number}.raw" for number in (1, 2)]
+    for track, other in zip(tracks, raw, strict=True):
+        soundfile.write(os.fsencode(track), np.zeros(100), 8000)
+        other.write_bytes(bytes(100))
+    take, *others = audio.group_takes(tracks + raw)
+    assert take.files == tuple(tracks) and others == raw
+
+
+def test_a_tap_on_one_microphone_is_no_fault_of_the_others():
+    samples = np.random.default_rng(0).normal(0, 1e-4, (32000, 4))
+    samples[15950:16050, 0] *= 5000
+    samples[24000:, 2] = 0
+    watch = ChannelWatch("it", load_array("respeaker_hat"), 16000, 4, live=True)
+    watch.push(samples)
+    assert [(change.time, change.dead) for change in watch.changes] == [(1.5, ("channel 3",))]

@@ -1,14 +1,18 @@
 """The tracker, on sources whose paths are known."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from seld_tf import SeldError
 from seld_tf.config import load_config, preset_names
+from seld_tf.exporters import agreement
 from seld_tf.geometry import to_angles, to_vectors
 from seld_tf.inference.card import thresholds
-from seld_tf.inference.decoder import decode
+from seld_tf.inference.decoder import Thresholds, decode
 from seld_tf.inference.motion import smoothed
 
 HOP, FOLLOWING = 0.08, thresholds(load_config("locator"))
@@ -60,3 +64,26 @@ def test_smoothing_takes_out_jitter_and_keeps_a_steady_move():
     noisy = to_vectors(2 * frames + rng.normal(0, 4, len(frames)), 0 * frames)
     azimuths = to_angles(smoothed(frames, noisy, np.ones(len(frames)), 4))[0]
     assert np.abs(azimuths - 2 * frames).mean() < 1.5
+
+
+@pytest.mark.parametrize("gate", [agreement.require_same_frames, agreement.require_same_events])
+def test_an_export_must_keep_the_weaker_source_too_in_any_order(gate):
+    card = SimpleNamespace(
+        classes=("sound",),
+        hop_seconds=0.08,
+        thresholds=Thresholds(0.5, 0.5, merge_degrees=14),
+        names_sources=False,
+        configs=(),
+    )
+    both = np.ones((50, 2), np.float32)
+    frames = {
+        "activity": 0.9 * both[:, :1],
+        "presence": both * [0.9, 0.8],
+        "source_azimuth": both * [40, -100],
+        "source_elevation": 0 * both,
+        "scores": both[..., None],
+    }
+    gate("it", card, {name: values[:, ::-1] for name, values in frames.items()}, frames)
+    for change in ({"presence": both * [0.9, 0]}, {"source_azimuth": both * [40, -80]}):
+        with pytest.raises(SeldError, match="expected"):
+            gate("it", card, frames | change, frames)

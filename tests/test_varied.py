@@ -11,6 +11,7 @@ from seld_tf.datasets import open_dataset
 from seld_tf.geometry import FOA_XYZ, foa_gains, to_angles, to_vectors
 from tfrecords_builder.simulation import assorted
 from tfrecords_builder.simulation.devices import random_array
+from tfrecords_builder.simulation.responses import named_direction
 from tfrecords_builder.simulation.varied import varied_scene
 
 
@@ -71,3 +72,17 @@ def test_an_arrays_responses_need_their_directions(named, tmp_path, cli):
     dataset = open_dataset(tmp_path / "data", ["mic"])
     places = {(e.azimuth, e.elevation) for r in dataset.recordings for e in dataset.events(r)}
     assert places == {(-40, 10), (100, 10)}
+
+
+@pytest.mark.parametrize(
+    ("name", "direction"),
+    [
+        ("az-40_el10", (-40, 10)),
+        ("EL+10 Azimuth_40.5", (40.5, 10)),
+        ("az40_channel2", (40, 0)),
+        ("plaza_1", None),
+        ("jazz_02", None),
+    ],
+)
+def test_only_a_name_that_states_a_direction_gives_one(name, direction):
+    assert named_direction(name) == direction

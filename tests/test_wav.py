@@ -57,7 +57,8 @@ def test_what_follows_the_audio_is_not_audio(both_ways, after):
 
 
 @pytest.mark.parametrize(
-    ("size", "after"), [(0, b""), (800, b""), (None, chunk(b"LIST", bytes(999)))]
+    ("size", "after"),
+    [(0, b""), (800, b""), (None, chunk(b"LIST", bytes(999))), (None, b"ID3\3\0" + bytes(900))],
 )
 def test_the_serving_graph_follows_the_same_rules(size, after):
     found = decode_wav(wav(size=size, after=after), audio.Layout((FOA,), 24000))[0]

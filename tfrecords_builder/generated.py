@@ -23,6 +23,7 @@ from tfrecords_builder.simulation.varied import varied_scene
 
 SECONDS = 30
 _HELD_OUT_EVERY = 40  # one scene in so many validates, and one tests
+_TEST, _VALIDATION, _TRAINING = 1, 2, 3  # the splits of fold 1
 _SCENES_PER_ARRAY = 3
 
 
@@ -44,7 +45,7 @@ def build_generated(config: Config, scenes: int, out: PathLike, seed: int = 0) -
             return output.folder
         writer, jobs = ShardWriter(features, [ANY_CLASS], check_format=False), []
         for number in range(scenes):
-            split = {1: 2, 2: 1}.get(number % _HELD_OUT_EVERY, 3)
+            split = {1: _VALIDATION, 2: _TEST}.get(number % _HELD_OUT_EVERY, _TRAINING)
             write = partial(_write, writer, seed, number)
             jobs.append(folder.Job(f"scene{number}", split, storage.digest([seed, number]), write))
         folder.write_missing(output, jobs)

@@ -120,7 +120,9 @@ def _remedies(
     picks = array.picks(channels) or list(range(array.count))
     lists = sorted([picks[index] + 1 for index in order] for order in orders)[:3]
     yield moments.fit(steering, orders[0]), f"with channels: {' or '.join(map(str, lists))}"
-    for scale in _SCALES if array.omnidirectional else ():
+    if not array.omnidirectional:
+        return
+    for scale in _SCALES:
         try:
             other = replace(
                 array, microphones=tuple(map(tuple, (scale * array.positions).tolist()))

@@ -105,7 +105,7 @@ def main() -> None:
     try:
         model = connect(args.address, args.name)
         events = model.predict(args.audio)
-        extras = extra_columns(events, bool(model.card.ambiguous), model.card.gives_distance)
+        extras = extra_columns(events, bool(model.card.ambiguous))
         print(format_events(events, extras=extras), end="")
     except SeldError as error:
         sys.exit(str(error))

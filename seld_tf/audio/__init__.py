@@ -4,7 +4,8 @@ from seld_tf.audio.conditioner import Conditioner, Layout
 from seld_tf.audio.files import SUFFIXES, Header, file_blocks, read_excerpt, read_header
 from seld_tf.audio.inputs import AudioInput, Blocks, check_lengths, read_microphones
 from seld_tf.audio.samples import PEAK_LIMIT, to_float
-from seld_tf.audio.takes import MonoFiles, Take, group_takes, path_of
+from seld_tf.audio.takes import MonoFiles, Take, as_fuma, path_of
+from seld_tf.audio.track_files import group_takes
 
 __all__ = [
     "PEAK_LIMIT",
@@ -16,6 +17,7 @@ __all__ = [
     "Layout",
     "MonoFiles",
     "Take",
+    "as_fuma",
     "check_lengths",
     "file_blocks",
     "group_takes",

@@ -59,6 +59,8 @@ class Layout:
         if not ambisonics:
             return self
         if not first.ambisonics:
+            if ambisonics == "a_format" and not first.omnidirectional:
+                return self  # the array describes those very capsules
             found = TITLES[ambisonics]
             raise SeldError(f"{name}: expected the microphones' own channels, found {found}")
         return Layout((replace(first, ambisonics=ambisonics), *others), self.rate)

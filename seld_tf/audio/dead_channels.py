@@ -13,6 +13,8 @@ _PROBED = 256  # samples in a block that its levels are taken from
 _BELOW_STRONGEST = 1e-5  # 50 dB
 _BELOW_TYPICAL = 1e-3  # 30 dB, among microphones that all hear about the same
 _LASTING_SECONDS = 1.0
+_FALL = 0.1  # a live stream believes at once that a channel is dead if its power falls to this
+_TAP_SECONDS = 0.2  # else only after so long, as a tap on another microphone looks the same
 _CHANGING = 0.7  # the share of samples that differ from the one before, in more than rounding noise
 
 
@@ -48,6 +50,7 @@ class ChannelWatch:
         self._count = self._blocks = self._judged = 0
         self._runs = np.zeros(array.count, int)  # for how many blocks each has been dead
         self._since = np.zeros(array.count)
+        self._last_live_power = np.full(array.count, np.inf)
         self.changes: list[Change] = []
         self.dead: tuple[str, ...] = ()
         self.lacks_z = self.lacked_z = False
@@ -74,20 +77,24 @@ class ChannelWatch:
         if not dead.any() and not self._runs.any():
             self._judged += int(powers.any(axis=1).sum())
             self._blocks += len(blocks)
+            self._last_live_power = powers[-1]
             return
         for block, power, silent in zip(probed, powers, dead, strict=True):
             # In audio that is all but silent, a weaker channel rounds to nothing.
             if np.mean(np.diff(block[:, power.argmax()]) != 0) >= _CHANGING:
-                self._note(silent)
+                self._note(silent, power)
             self._blocks += 1
 
-    def _note(self, silent: np.ndarray) -> None:
+    def _note(self, silent: np.ndarray, power: np.ndarray) -> None:
         time = self._blocks * _BLOCK_SECONDS
         self._judged += 1
         self._since[self._runs == 0] = time
         self._runs = np.where(silent, self._runs + 1, 0)
-        self.lacks_z = self._z is not None and bool(silent[self._z])
-        dead = self._named(silent)
+        self._last_live_power = np.where(silent, self._last_live_power, power)
+        fell = power <= _FALL * self._last_live_power
+        certain = silent & (fell | (self._runs * _BLOCK_SECONDS >= _TAP_SECONDS))
+        self.lacks_z = self._z is not None and bool(certain[self._z])
+        dead = self._named(certain)
         if self._live and dead != self.dead:
             self.changes.append(Change(time, dead))
         self.dead = dead

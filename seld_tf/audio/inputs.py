@@ -9,7 +9,8 @@ import numpy as np
 
 from seld_tf.audio.conditioner import Conditioner, Layout
 from seld_tf.audio.files import BLOCK, file_blocks, read_excerpt, read_header
-from seld_tf.audio.takes import MonoFiles, Take, group_takes
+from seld_tf.audio.takes import MonoFiles, Take, as_fuma
+from seld_tf.audio.track_files import group_takes
 from seld_tf.errors import SeldError
 from seld_tf.geometry.arrays import MOST_RECORDED
 from seld_tf.geometry.channels import Ambisonics
@@ -88,6 +89,8 @@ class _Part:
         self._raw: Iterable[np.ndarray]
         stated: Ambisonics | None = "fuma" if fuma else None
         if take := _as_take(audio):
+            if fuma or layout.arrays[0].ambisonics == "fuma":
+                take = as_fuma(take)
             header = read_header(take)
             self.name, self._raw = str(take), file_blocks(take)
             rate, channels, stated = header.rate, header.channels, stated or header.ambisonics
@@ -125,6 +128,8 @@ def _as_take(audio: AudioInput) -> Take | None:
 
 def read_microphones(take: Take, layout: Layout, start: float, seconds: float) -> np.ndarray:
     """An excerpt as `Blocks` would give it, but unchecked."""
+    if layout.arrays[0].ambisonics == "fuma":
+        take = as_fuma(take)
     header = read_header(take)
     layout = layout.as_stated(take, header.ambisonics)
     samples = read_excerpt(take, start, seconds, layout.rate)

@@ -28,6 +28,7 @@ FORMAT_FIELDS = {
     "family": (28, 4),
 }
 CHUNK_NAME = "[A-Za-z_][A-Za-z0-9_ ]{3}"
+ID3_START = r"ID3[\x02-\x04]\x00"
 MAX_CHUNK_BYTES = 1 << 24
 TRAILING_BYTES = 256  # so little after the audio is padding or a tag
 # Each encoding's bytes and NumPy type. `s24in32` has 24 bits in the low three of four bytes.
@@ -130,7 +131,7 @@ def _stated_ambisonics(chunks: dict[bytes, bytes]) -> Ambisonics | None:
 
 def is_chunk(start: bytes) -> bool:
     """Whether these eight bytes begin a chunk or an ID3 tag, and are not samples."""
-    if start[:3] == b"ID3" and start[3:5] in (b"\2\0", b"\3\0", b"\4\0"):
+    if re.match(ID3_START.encode(), start):
         return True
     named = re.fullmatch(CHUNK_NAME.encode(), start[:4])
     return bool(named) and int.from_bytes(start[4:8], "little") <= MAX_CHUNK_BYTES

@@ -10,7 +10,7 @@ from typing import Any
 
 from absl import flags
 
-from seld_tf.cli.options import Arguments, Options, load_array, start_tensorflow
+from seld_tf.cli.options import Arguments, Options, given_array, start_tensorflow
 
 
 def define(options: Options) -> None:
@@ -43,7 +43,7 @@ def run(args: Arguments) -> None:
         from tfrecords_builder.generated import build_generated
 
         return print(build_generated(config, args.generated, args.out, args.seed))
-    dataset = open_dataset(args.data, config.features.formats, args.seed, array=load_array(args))
+    dataset = open_dataset(args.data, config.features.formats, args.seed, array=given_array(args))
     start_tensorflow(split_ops=False)
     from tfrecords_builder.build import build
 

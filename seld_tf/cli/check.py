@@ -12,7 +12,7 @@ from pathlib import Path
 
 from absl import flags
 
-from seld_tf.cli.options import Arguments, Options, load_array, start_tensorflow
+from seld_tf.cli.options import Arguments, Options, given_array, one_take, start_tensorflow
 from seld_tf.errors import SeldError
 
 
@@ -47,12 +47,8 @@ def _check_recording(args: Arguments) -> list[str]:
     from seld_tf.datasets.description import without_recorded_elevation
     from tfrecords_builder.channels import channel_faults, check_array
 
-    take, *others = audio.group_takes(map(Path, args.paths or [args.data]))
-    if others:
-        raise flags.Error(
-            f"expected one recording, found {1 + len(others)}; give a folder as --data"
-        )
-    array, header = load_array(args) or stated_array([take]), audio.read_header(take)
+    take = one_take(args.paths or [args.data])
+    array, header = given_array(args) or stated_array([take]), audio.read_header(take)
     recording = Recording(take.stem, 0, {array.format: take}, None)
     array = without_recorded_elevation(array, [recording]) or array
     faults = channel_faults(take, header, array)
@@ -71,7 +67,7 @@ def _check_dataset(args: Arguments) -> list[str]:
 
     data = args.data or args.paths[0]
     formats = sorted(set(args.format)) or named_formats(data)
-    array = load_array(args)
+    array = given_array(args)
     start_tensorflow(split_ops=False)
     from tfrecords_builder.check import check
 

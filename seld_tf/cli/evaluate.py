@@ -10,7 +10,7 @@ from functools import partial
 
 from absl import flags
 
-from seld_tf.cli.options import Arguments, Options, load_array, load_model
+from seld_tf.cli.options import Arguments, Options, given_array, load_model
 from seld_tf.cli.score import define_scoring, show
 from seld_tf.console import note
 
@@ -41,7 +41,7 @@ def run(args: Arguments) -> None:
     from seld_tf.reports.page import render
     from seld_tf.storage.paths import place
 
-    array = load_array(args)
+    array = given_array(args)
     if takes_any_array(args.model):
         array = array_of(args.data, array)
     model = load_model(args, array, gpu=True)

@@ -7,7 +7,7 @@ Writes DIR/saved_model/1/ and DIR/model.tflite. Exporting again adds a version.
 
 from absl import flags
 
-from seld_tf.cli.options import Arguments, Options, load_array, start_tensorflow
+from seld_tf.cli.options import Arguments, Options, given_array, start_tensorflow
 
 
 def define(options: Options) -> None:
@@ -34,12 +34,13 @@ def run(args: Arguments) -> None:
     from seld_tf.evaluation.selection import select
     from seld_tf.exporters.any_array import export_any_array
     from seld_tf.exporters.export import export
+    from seld_tf.inference.lite import LOCATOR
     from seld_tf.inference.tflite import open_tflite
     from seld_tf.reports.tables import markdown, score_rows
     from seld_tf.training import runs
 
-    array = load_array(args)
-    if args.model == "locator" and not (array or args.any_array):
+    array = given_array(args)
+    if args.model == LOCATOR and not (array or args.any_array):
         raise flags.Error("expected --array, the microphones to export the locator for")
     trained = runs.load(args.model, args.set, array)
     if array and array != trained.card.array:

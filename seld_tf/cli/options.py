@@ -149,7 +149,7 @@ def start_tensorflow(gpu: bool = False, distributed: bool = False, split_ops: bo
         tensorflow.config.list_logical_devices()
 
 
-def load_array(args: Arguments) -> Any:
+def given_array(args: Arguments) -> Any:
     """The array that --array names, or None."""
     from seld_tf.inference.model import find_array
 
@@ -163,3 +163,13 @@ def load_model(args: Arguments, array: Any, gpu: bool = False) -> Any:
     if not takes_any_array(args.model) and ("://" in args.model or Path(args.model).is_dir()):
         start_tensorflow(gpu)
     return load(args.model, args.set, array, args.threshold)
+
+
+def one_take(paths: Sequence[str]) -> Any:
+    """The recording that these files are."""
+    from seld_tf.audio import group_takes
+
+    take, *others = group_takes(map(Path, paths))
+    if others:
+        raise flags.Error(f"expected one recording, found {1 + len(others)}")
+    return take

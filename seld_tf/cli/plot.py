@@ -7,7 +7,7 @@ from pathlib import Path
 
 from absl import flags
 
-from seld_tf.cli.options import Arguments, Options
+from seld_tf.cli.options import Arguments, Options, one_take
 
 
 def define(options: Options) -> None:
@@ -20,13 +20,10 @@ def define(options: Options) -> None:
 
 
 def run(args: Arguments) -> None:
-    from seld_tf.audio import group_takes
     from seld_tf.reports.plot import save_plot
     from seld_tf.reports.reading import read_any
 
-    take, *others = group_takes(map(Path, args.paths))
-    if others:
-        raise flags.Error(f"expected one recording, found {1 + len(others)}")
+    take = one_take(args.paths)
     reference = read_any(Path(args.reference)) if args.reference else None
     save_plot(take, read_any(Path(args.events)), reference, args.out)
     print(args.out)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from absl import flags
 
-from seld_tf.cli.options import Arguments, Options, load_array, load_model
+from seld_tf.cli.options import Arguments, Options, given_array, load_model
 from seld_tf.console import note
 from seld_tf.errors import SeldError
 
@@ -59,12 +59,11 @@ def run(args: Arguments) -> None:
         raise SeldError("expected --out, because the dcase format does not name the recording")
     if args.out and args.out.lower().endswith(".csv"):
         raise SeldError(f"--out {args.out}: expected a folder; for one file, redirect the output")
-    array = load_array(args)
+    array = given_array(args)
     if not array and takes_any_array(args.model):
-        from seld_tf.config.arrays import load_array as find_device
-        from seld_tf.config.arrays import stated_array
+        from seld_tf.config.arrays import load_array, stated_array
 
-        array = find_device("fuma") if args.fuma else stated_array(takes)
+        array = load_array("fuma") if args.fuma else stated_array(takes)
     model = load_model(args, array)
     write = format_tracks if args.format == "tracks" else format_events
     card, year = model.card, int(args.metric or model.card.year)
@@ -82,7 +81,7 @@ def run(args: Arguments) -> None:
         storage.write_new(local(args.out) / CLASSES_FILE, names.encode())
 
     listed, unknown = [], {array.ambiguity for array in layout.arrays} - {""}
-    given = bool(unknown), card.gives_distance
+    always_ambiguous = bool(unknown)
     try:
         for take, source in zip(takes, sources, strict=True):
             events = model.predict(source, check_format=args.check_format, fuma=args.fuma)
@@ -91,7 +90,7 @@ def run(args: Arguments) -> None:
                 rows = challenge.predicted_rows(events, card.classes, year)
                 text = challenge.format_rows(rows, year)
             else:
-                text = write(events, extras=extra_columns(events, *given))
+                text = write(events, extras=extra_columns(events, always_ambiguous))
             unknown |= own
             if args.out:
                 storage.write_new(local(args.out) / f"{take.stem}.csv", text.encode())
@@ -101,7 +100,7 @@ def run(args: Arguments) -> None:
                 listed.append((str(take), events))
     finally:  # one table, once it is known whether any recording needs the last column
         for index, (name, events) in enumerate(listed):
-            extras = extra_columns([], bool(unknown), card.gives_distance)
+            extras = extra_columns([], bool(unknown))
             print(write(events, name, index == 0, extras), end="")
     if unknown and args.format == "dcase":  # which has no column to say so
         words = " or ".join(sorted(unknown))

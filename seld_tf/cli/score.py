@@ -10,7 +10,7 @@ from typing import Any
 
 from absl import flags
 
-from seld_tf.cli.options import Arguments, Options, load_array
+from seld_tf.cli.options import Arguments, Options, given_array
 from seld_tf.console import note
 
 
@@ -43,7 +43,7 @@ def run(args: Arguments) -> None:
 
     year = args.metric and int(args.metric)
     counts, classes, unscored = score_folders(
-        args.labels, args.outputs, year, args.average, load_array(args)
+        args.labels, args.outputs, year, args.average, given_array(args)
     )
     if unscored:
         note(f"Scored {len(counts)} files; {unscored} other label files have no output.")

@@ -8,7 +8,7 @@ has four splits that share no clip and no room.
 
 from absl import flags
 
-from seld_tf.cli.options import Arguments, Options, load_array
+from seld_tf.cli.options import Arguments, Options, given_array
 
 
 def define(options: Options) -> None:
@@ -29,7 +29,7 @@ def define(options: Options) -> None:
 
 
 def run(args: Arguments) -> None:
-    array = load_array(args)
+    array = given_array(args)
     formats = sorted(set(args.format)) or [array.format if array else "foa"]
     if array and array.format not in formats:
         raise flags.Error(f"expected --format {array.format} with this --array")

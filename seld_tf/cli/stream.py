@@ -15,7 +15,7 @@ from typing import Any
 
 from absl import flags
 
-from seld_tf.cli.options import Arguments, Options, load_array
+from seld_tf.cli.options import Arguments, Options, given_array, one_take
 from seld_tf.cli.predict import note_bandwidth
 
 
@@ -45,12 +45,12 @@ def run(args: Arguments) -> None:
     from seld_tf.inference import Stream
     from seld_tf.inference.lite import open_lite, takes_any_array
 
-    array = load_array(args)
+    array = given_array(args)
     model = open_lite(args.model, array) if array or not takes_any_array(args.model) else None
     device = model.card.layout_for(array).arrays[0] if model else None
-    take, *others = audio.group_takes(map(Path, args.paths or ["-"]))
-    if others:
-        raise flags.Error(f"expected one recording, found {1 + len(others)}")
+    take = one_take(args.paths or ["-"])
+    if args.fuma or (device and device.ambisonics == "fuma"):
+        take = audio.as_fuma(take)
     with ExitStack() as opened:
         header: audio.Header | WavHeader
         if isinstance(take, Path) and (str(take) == "-" or take.suffix.lower() in (".raw", ".pcm")):
@@ -68,8 +68,15 @@ def run(args: Arguments) -> None:
 
             model = open_lite(args.model, array_from_header(name, header.channels, stated))
         model.card.layout_for(array).as_stated(name, stated).picks(name, header.channels)
-        settings = args.report_seconds, args.check_format, args.fuma, array, stated, args.threshold
-        stream = Stream(model, header.rate, *settings)
+        stream = Stream(
+            model,
+            header.rate,
+            report_seconds=args.report_seconds,
+            check_format=args.check_format,
+            array=array,
+            stated=stated,
+            threshold=args.threshold,
+        )
         if model.card.names_sources:
             note_bandwidth({name: header.rate}, model.card.sample_rate)
         # Ctrl-C is the usual way to end a live stream: what is sounding still gets its offset.

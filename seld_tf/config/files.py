@@ -47,7 +47,7 @@ def parse_config(
         strict: Whether an override that has no effect is a mistake.
         chosen: The keys of the tree that the user wrote.
     """
-    choices = [[key] for key in chosen]  # each must have an effect at one of its keys
+    written, choices = tree, []  # each choice must have an effect at one of its keys
     for override in overrides:
         pattern, equals, text = override.partition("=")
         if not equals:
@@ -61,6 +61,10 @@ def parse_config(
         if strict:
             choices += [[key + tail for key in keys] for tail in leaves(value)]
     idle = idle_settings(validate(Config, tree, where))
+    if suspects := [key for key in chosen if key in idle]:
+        # A setting that an override has merely put out of use is no mistake.
+        idle_as_written = idle_settings(validate(Config, written, where))
+        choices += [[key] for key in suspects if key in idle_as_written]
     for keys in choices:
         if all(key in idle for key in keys):
             raise SeldError(

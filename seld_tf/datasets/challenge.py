@@ -10,11 +10,13 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from seld_tf.events import Event, from_path
-from seld_tf.geometry import wrap
+from seld_tf.geometry import separation, to_vectors, wrap
+from seld_tf.geometry.angles import to_front
 
 GRID_DEGREES = 10
 MAX_ELEVATION = 40
 SOURCE, DISTANCE = 4, 5
+_JUMP_DEGREES = 45  # from one frame to the next, which no single source makes
 _HEADER_2025 = "frame,class,source,azimuth,distance,onscreen\n"
 
 
@@ -89,17 +91,35 @@ def ranks(*keys: np.ndarray) -> np.ndarray:
     return result
 
 
+def _track_numbers(rows: np.ndarray) -> np.ndarray:
+    """Each source keeps the lowest number that is free in its class as it starts, and was free in
+    the frame before."""
+    sources, of_row = np.unique(rows[:, [1, SOURCE]], axis=0, return_inverse=True)
+    of_row = of_row.ravel()
+    first, last = np.full(len(sources), np.inf), np.zeros(len(sources))
+    np.minimum.at(first, of_row, rows[:, 0])
+    np.maximum.at(last, of_row, rows[:, 0])
+    numbers = np.zeros(len(sources), np.int64)
+    last_frames: dict[float, dict[int, float]] = {}  # of each class's tracks
+    for source in np.argsort(first, kind="stable"):
+        tracks = last_frames.setdefault(sources[source, 0], {})
+        free = (number for number, frame in tracks.items() if frame + 1 < first[source])
+        numbers[source] = number = next(free, len(tracks))
+        tracks[number] = last[source]
+    return numbers[of_row]
+
+
 def format_rows(rows: np.ndarray, year: int = 2019) -> str:
     """The text of a challenge file. From 2020 on, a third column numbers a class's sources. 2024
     adds the distance in metres, if it is known. 2025 has it in centimetres, and no elevation."""
     grid = to_grid(rows, year)
     frame, label, azimuth, elevation = grid[:, :4].astype(np.int64).T
-    columns = [frame, label, ranks(frame, label), azimuth, elevation]
-    if year == 2019:
-        del columns[2]
-    elif year == 2025:
+    columns = [frame, label, azimuth, elevation]
+    if year != 2019:
+        columns.insert(2, _track_numbers(grid))
+    if year == 2025:
         centimetres = np.nan_to_num(100 * grid[:, DISTANCE]).round().astype(np.int64)
-        front = np.degrees(np.arcsin(np.sin(np.radians(azimuth)))).round().astype(np.int64)
+        front = to_front(azimuth).round().astype(np.int64)
         columns[3:] = front, centimetres, 0 * frame
     elif year == 2024 and np.isfinite(grid[:, DISTANCE]).all():
         columns.append(grid[:, DISTANCE])
@@ -109,16 +129,20 @@ def format_rows(rows: np.ndarray, year: int = 2019) -> str:
 
 
 def to_events(rows: np.ndarray, classes: Sequence[str], year: int = 2020) -> list[Event]:
-    """Joins rows. An event is an
-    unbroken run of one source. Sources that share a number, as in STARSS, go by row order."""
+    """Joins rows. An event is a run of one source, without a gap or a jump. Sources that share a
+    number, as in STARSS, go by row order."""
+    if not len(rows):
+        return []
     frame, label, source = rows[:, [0, 1, SOURCE]].T
     twin = ranks(frame, label, source)
     order = np.lexsort((frame, twin, source, label))
     steps = np.diff(
         np.column_stack([frame - np.argsort(order), twin, source, label])[order], axis=0
     )
+    vectors = to_vectors(rows[order, 2], rows[order, 3])
+    breaks = steps.any(axis=1) | (separation(vectors[1:], vectors[:-1]) > _JUMP_DEGREES)
     events, rate = [], frame_rate(year)
-    for run in np.split(rows[order], np.flatnonzero(steps.any(axis=1)) + 1) if len(rows) else ():
+    for run in np.split(rows[order], np.flatnonzero(breaks) + 1):
         path = np.column_stack([(run[:, 0] + 0.5) / rate, run[:, 2:4]])
         times = float(run[0, 0] / rate), float((run[-1, 0] + 1) / rate)
         events.append(from_path(classes[int(run[0, 1])], *times, path, run[:, DISTANCE]))

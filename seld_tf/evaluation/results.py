@@ -54,7 +54,7 @@ def compare(
     if reference is not None:
         labels = reference if frames is None else frames
         counts = judge.count(labels, challenge.to_grid(rows, year), rows, seconds)
-        reference = [mirrored(event, judge.array) for event in judge.as_told(reference)]
+        reference = [mirrored(event, judge.array) for event in judge.with_scored_classes(reference)]
     return Result(name, events, challenge.format_rows(rows, year), reference, counts)
 
 
@@ -63,6 +63,8 @@ def judge_for(
 ) -> Judge:
     """By default with the dataset's metric. A locator is scored frame by frame, on every label."""
     edition = dataset.edition
+    if year == 2019 and dataset.framed:
+        raise SeldError(f"--metric 2019: expected 2020 or later, as {dataset.name} labels frames")
     if not card.names_sources:
         edition, year = None, year or metrics.LOCATOR_METRIC.year
     return Judge(card.classes, metrics.choose_metric(edition, year, average), dataset.array)

@@ -13,12 +13,14 @@ from seld_tf.inference.decoder import decode
 FLOAT_LIMITS = (1e-3, 0.5)  # the most that activity and direction (in degrees) may differ
 # The most that an event's confidence and direction may differ, and the share of them that may.
 EVENT_LIMITS = (0.1, 5.0, 0.05)
-_FAINT = 0.05
+_FAINT = 0.05  # which of a locator's fainter peaks become sources is a matter of rounding
+_NEARNESS = 20  # how much more a source counts as a match if it lies in the same direction
 _STRONGEST_SHARE = 0.25  # of the frames, which count as events if the model hears none
 
 
 def probe(card: Card, seconds: int) -> np.ndarray:
-    """Audio for the model's microphones: in each second, another sound from another direction."""
+    """Audio for the model's microphones: in each second, another sound from another direction. For
+    a locator, the second half has two at once."""
     rng, rate, windowing = np.random.default_rng(0), card.sample_rate, card.windowing
     time, hz = np.arange(rate) / rate, np.fft.rfftfreq(rate, 1 / rate)
     sounds = []
@@ -31,29 +33,63 @@ def probe(card: Card, seconds: int) -> np.ndarray:
         gains = np.vstack([array.response(vector[None], hz)[0] for array in card.layout.arrays])
         sounds.append(np.fft.irfft(np.fft.rfft(sound) * colour * gains, rate).T)
     samples = np.concatenate(sounds)
+    if not card.names_sources:
+        half = len(samples) // 2
+        samples[-half:] += samples[:half]
     samples = samples[: len(samples) // windowing.hop * windowing.hop]
     return (0.01 * samples + 1e-4 * rng.normal(size=samples.shape)).astype(np.float32)
 
 
-def _angles(found: Frames, expected: Frames) -> np.ndarray:
-    pair = [(f["azimuth"].astype(float), f["elevation"].astype(float)) for f in (found, expected)]
-    return separation(to_vectors(*pair[0]), to_vectors(*pair[1]))
+def _source_vectors(frames: Frames, rows: np.ndarray) -> np.ndarray:
+    return to_vectors(
+        *(frames[f"source_{a}"][rows].astype(float) for a in ("azimuth", "elevation"))
+    )
 
 
-def differences(found: Frames, expected: Frames) -> tuple[float, float]:
+def _nearest(
+    frames: Frames, rows: np.ndarray, labels: np.ndarray, vectors: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """In each of these frames, the activity and the direction of the source that best matches this
+    class and direction."""
+    index, own = np.arange(len(rows)), _source_vectors(frames, rows)
+    presence, scores = frames["presence"][rows], frames["scores"][rows, :, labels]
+    nearness = np.exp(_NEARNESS * (np.einsum("nsx,nx->ns", own, vectors) - 1))
+    best = np.argmax((presence + 1e-6) * scores * nearness, axis=1)
+    return (presence * scores)[index, best], own[index, best]
+
+
+def _changes(found: Frames, expected: Frames, *where: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """By how much the `_nearest` sources differ, in activity and in degrees."""
+    (activity, vectors), (true, true_vectors) = (_nearest(f, *where) for f in (found, expected))
+    return activity - true, separation(vectors, true_vectors)
+
+
+def _source_changes(card: Card, found: Frames, expected: Frames) -> tuple[np.ndarray, np.ndarray]:
+    """`_changes` for every source that either has. Their order within a frame does not count."""
+    changes, least = [(np.zeros(1), np.zeros(1))], 0 if card.names_sources else _FAINT
+    for frames in (found, expected):
+        rows, places = np.nonzero(~(frames["presence"] < least))  # NaN counts too
+        labels = frames["scores"][rows, places].argmax(axis=1)
+        vectors = _source_vectors(frames, rows)[np.arange(len(rows)), places]
+        changes.append(_changes(found, expected, rows, labels, vectors))
+    activity, degrees = map(np.concatenate, zip(*changes, strict=True))
+    return np.abs(activity), degrees
+
+
+def differences(card: Card, found: Frames, expected: Frames) -> tuple[float, float]:
     """The largest in activity, and the mean in degrees."""
     activity = np.abs(found["activity"] - expected["activity"])
-    return float(activity.max()), float(_angles(found, expected).mean())
+    return float(activity.max()), float(_source_changes(card, found, expected)[1].mean())
 
 
 def require_same_frames(name: str, card: Card, found: Frames, expected: Frames) -> None:
     # Raw phase jumps by 2π at its seam, and a silent class's direction is ill-defined.
     phase = any("spectrum" in config["features"]["parts"] for config in card.configs)
-    activity = np.percentile(np.abs(found["activity"] - expected["activity"]), 90 if phase else 100)
-    angles = _angles(found, expected)
-    if card.thresholds.follow:  # the order of its sources' weakest peaks is a matter of rounding
-        angles = np.where(expected["activity"] > _FAINT, angles, 0)
-    degrees = np.percentile(angles, 90 if phase else 99)
+    strongest = np.abs(found["activity"] - expected["activity"])
+    of_sources, degrees = np.percentile(
+        _source_changes(card, found, expected), 90 if phase else 99, axis=1
+    )
+    activity = np.maximum(np.percentile(strongest, 90 if phase else 100), of_sources)
     if not (activity <= FLOAT_LIMITS[0] and degrees <= FLOAT_LIMITS[1]):
         raise SeldError(
             f"{name}: expected results within {FLOAT_LIMITS[0]} and {FLOAT_LIMITS[1]}° of Keras, "
@@ -68,7 +104,6 @@ def require_same_events(name: str, card: Card, found: Frames, expected: Frames) 
     strong = float(np.quantile(expected["activity"].max(axis=1), 1 - _STRONGEST_SHARE))
     start = min(card.thresholds.start, strong)
     thresholds = replace(card.thresholds, start=start, release=min(start, card.thresholds.release))
-    change, angles = found["activity"] - expected["activity"], _angles(found, expected)
     seconds = differing = 0.0
     for frames in (found, expected):
         decoder = decode([frames], card.classes, card.hop_seconds, thresholds)
@@ -76,13 +111,13 @@ def require_same_events(name: str, card: Card, found: Frames, expected: Frames) 
         for event in decoder.events:
             assert event.trajectory is not None
             rows = np.rint(event.trajectory[:, 0] / card.hop_seconds).astype(int)
-            cells = rows, card.classes.index(event.label)
+            labels = np.full(len(rows), card.classes.index(event.label))
+            vectors = to_vectors(*event.trajectory[:, 1:].T)
+            change, angles = _changes(found, expected, rows, labels, vectors)
             seconds += event.offset - event.onset
-            if not (
-                abs(change[cells].mean()) <= confidence and np.median(angles[cells]) <= degrees
-            ):
+            if not (abs(change.mean()) <= confidence and np.median(angles) <= degrees):
                 differing += event.offset - event.onset
-    if differing > share * seconds or not np.isfinite(change).all():
+    if differing > share * seconds or not np.isfinite(found["presence"]).all():
         raise SeldError(
             f"{name}: expected the events that Keras gives, within {confidence} in confidence and "
             f"{degrees:g}°; found that {differing / (seconds or 1):.0%} of their time differs. "

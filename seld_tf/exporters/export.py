@@ -144,4 +144,5 @@ def _check(
         _frames(model, probe[: (windowing.frames - windowing.delay) * windowing.hop])
         seconds = (windowing.frames - windowing.before - windowing.after) * model.card.hop_seconds
     size = sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file())
-    return size, seconds / (time.perf_counter() - start), *agreement.differences(found, expected)
+    speed = seconds / (time.perf_counter() - start)
+    return size, speed, *agreement.differences(model.card, found, expected)

@@ -148,7 +148,11 @@ def _write_warmup(card: Card, path: Path) -> None:
 
     silence = np.zeros((card.sample_rate // 2, card.channels), np.float32)
     wav = io.BytesIO()
-    soundfile.write(wav, silence, card.sample_rate, "PCM_16", format="WAV")
+    array = card.layout.arrays[0]
+    recorded = array.recorded_channels or max([card.channels, *array.channels])
+    soundfile.write(
+        wav, np.zeros((len(silence), recorded)), card.sample_rate, "PCM_16", format="WAV"
+    )
     requests: dict[str, dict[str, Any]] = {
         "serving_default": {"waveform": silence[None], "sample_rate": [card.sample_rate]},
         "wav": {"wav": [wav.getvalue()]},

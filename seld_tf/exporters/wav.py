@@ -51,6 +51,7 @@ def decode_wav(file: Any, layout: Layout) -> tuple[Any, Any]:
     # What follows the stated size is audio too, unless it is a chunk or mere padding.
     named = tf.strings.regex_full_match(read(data + size, 4), wav.CHUNK_NAME)
     chunk = named & (number(data + size + 4, 4) <= wav.MAX_CHUNK_BYTES)
+    chunk |= tf.strings.regex_full_match(read(data + size, 5), wav.ID3_START)
     stale = ~chunk & ((present - size > wav.TRAILING_BYTES) | (size == 0))
     size = tf.where(wav.is_unknown_size(size) | stale, present, size)
     is_wav = (read(0, 4) == "RIFF") & (read(8, 4) == "WAVE") & (data <= length)

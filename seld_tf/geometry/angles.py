@@ -51,3 +51,8 @@ def spread(count: int) -> np.ndarray:
     """Unit vectors `(count, 3)` that cover the sphere evenly, on a golden-angle spiral."""
     index = np.arange(count) + 0.5
     return to_vectors(index * 137.508, np.degrees(np.arcsin(1 - 2 * index / count)))
+
+
+def to_front(azimuth: np.ndarray) -> np.ndarray:
+    """Each azimuth or, if it lies behind, its mirror image in front."""
+    return np.degrees(np.arcsin(np.sin(np.radians(azimuth))))

@@ -45,7 +45,6 @@ class Card:
     trained_on: Json
     configs: tuple[Json, ...]
     stream_delay: int = 0
-    gives_distance: bool = False
 
     @property
     def names_sources(self) -> bool:
@@ -133,7 +132,6 @@ class Card:
                 trained_on=content["trained_on"],
                 configs=tuple(content["configs"]),
                 stream_delay=content.get("stream_delay", content["windowing"]["delay"]),
-                gives_distance=content.get("gives_distance", False),
             )
 
 

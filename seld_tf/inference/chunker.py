@@ -72,6 +72,11 @@ def run_windows(
         yield run(_fill(np.concatenate(held)[(start - first) * hop :], windowing), start, total)
 
 
+def real_frames(first: int, samples: int, hop: int) -> slice:
+    """Of lagging results from frame `first` on, those that lie within so many samples."""
+    return slice(max(0, -first), max(0, -(-samples // hop) - first))
+
+
 def run_chunks(
     blocks: Iterable[np.ndarray],
     windowing: Windowing,
@@ -84,7 +89,7 @@ def run_chunks(
 
     def run(chunk: np.ndarray) -> Frames:
         nonlocal frame
-        real = slice(max(0, -frame), max(0, -(-samples // windowing.hop) - frame))
+        real = real_frames(frame, samples, windowing.hop)
         frame += size // windowing.hop
         return {key: value[real] for key, value in function(chunk).items()}
 

@@ -147,7 +147,7 @@ class Decoder:
         self._near = math.cos(math.radians(merge)) if merge else math.inf
         self._far = math.cos(math.radians(jump)) if jump else -math.inf
         self._floor = thresholds.release
-        if merge and not thresholds.follow:  # classes that are unsure alone may add up
+        if merge and len(classes) > 1:  # classes that are unsure alone may add up
             self._floor = min(_FLOOR, self._floor)
         self._open: list[_Open] = []
         self._updates: list[Update] = []
@@ -192,7 +192,7 @@ class Decoder:
                 takers[i] = event
                 self._extend(event, frame, sources[i])
         shared = set()
-        for _, i, event in pairs if self._limits.follow else ():
+        for _, i, event in pairs:
             if event.last < frame and i in takers and self._crosses(event, takers[i], frame):
                 event.alive = frame
                 shared.add(i)
@@ -209,6 +209,8 @@ class Decoder:
     def _crosses(self, hidden: _Open, other: _Open, frame: int) -> bool:
         """Whether two events that are well under way are moving past each other."""
         follow = self._limits.follow
+        if not follow:
+            return False
         if min(hidden.body.frames, other.body.frames) < follow or frame - hidden.last > 3 * follow:
             return False
         speed = math.dist(hidden.motion.velocity, other.motion.velocity) / self._hop

@@ -13,7 +13,7 @@ from seld_tf.audio.samples import check_rate
 from seld_tf.errors import SeldError
 from seld_tf.geometry import Array
 from seld_tf.geometry.channels import Ambisonics
-from seld_tf.inference.chunker import Frames
+from seld_tf.inference.chunker import Frames, real_frames
 from seld_tf.inference.decoder import Decoder, Update
 from seld_tf.inference.frames import completed, join_frames, no_frames
 from seld_tf.inference.lite import LiteModel, open_lite
@@ -95,7 +95,7 @@ class Stream:
                 raise SeldError(f"audio: expected shape (samples, channels), found {block.shape}")
             self._audio = self._open_audio(block.shape[1])
         samples = self._audio.push(block)
-        return self._notices() + self._marked(self._advance(samples))
+        return self._notices() + self._without_elevation(self._advance(samples))
 
     def close(self) -> list[Update]:
         """Gives the results of the last frames, and ends the events that are still sounding."""
@@ -105,7 +105,9 @@ class Stream:
         if self._audio is None:
             return []
         updates = self._advance(self._audio.flush(), self.card.stream_delay + windowing.stride)
-        return self._marked(updates + self._decoder.finish(self._samples / self.card.sample_rate))
+        return self._without_elevation(
+            updates + self._decoder.finish(self._samples / self.card.sample_rate)
+        )
 
     @property
     def _watches(self) -> list[ChannelWatch]:
@@ -137,8 +139,8 @@ class Stream:
         self._faults = [fault for fault in self._faults if now < fault[1] + _AFTER_FAULT_SECONDS]
         return frames | {name: frames[name] * sound[:, None] for name in ("activity", "presence")}
 
-    def _marked(self, updates: list[Update]) -> list[Update]:
-        """Without elevation, where the device does not record it."""
+    def _without_elevation(self, updates: list[Update]) -> list[Update]:
+        """Changes them only if the device does not record it."""
         (array,) = self.layout.arrays
         if not updates or not (array.horizontal or any(w.lacks_z for w in self._watches)):
             return updates
@@ -157,7 +159,7 @@ class Stream:
         first = max(0, self._frame)
         while len(held) >= step:
             outputs, held = self._step(held[:step]), held[step:]
-            real = slice(max(0, -self._frame), max(0, -(-self._samples // hop) - self._frame))
+            real = real_frames(self._frame, self._samples, hop)
             results.append({key: values[real] for key, values in completed(outputs).items()})
             self._frame += stride
         self._held = held

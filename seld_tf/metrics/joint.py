@@ -64,7 +64,18 @@ class JointCounts:
 
     def _rates(self, table: np.ndarray) -> dict[str, np.ndarray]:
         """From 2024 on, an error is NaN where there is no match."""
-        references, predictions, hits, far, false, missed, matches, degrees, ranged, off = table.T
+        (
+            references,
+            predictions,
+            hits,
+            far,
+            false,
+            missed,
+            matches,
+            degrees,
+            ranged,
+            distance_errors,
+        ) = table.T
         unmatched = np.nan if self.metric.by_frame else 180.0
         error = np.where(matches > 0, degrees / (matches + EPSILON), unmatched)
         if self.metric.year == 2020:
@@ -74,7 +85,7 @@ class JointCounts:
         recall = matches / (matches + missed + EPSILON)
         rates = {"f": hits / (hits + wrong + EPSILON), "le_deg": error, "lr": recall}
         if self.metric.by_frame:
-            rates["rde"] = np.where(ranged > 0, off / (ranged + EPSILON), np.nan)
+            rates["rde"] = np.where(ranged > 0, distance_errors / (ranged + EPSILON), np.nan)
         return rates
 
     def scores(self) -> Scores:
@@ -143,13 +154,22 @@ def count_joint(
     means = np.bincount(track, degrees, len(tracks)) / np.bincount(track, counted, len(tracks))
     if metric.year == 2025:  # its scorer subtracts azimuths, so that 20° is exactly that
         means = means.round(5)
-    off = np.full(len(tracks), np.nan)
+    distance_errors = np.full(len(tracks), np.nan)
     if metric.by_frame and min(reference.shape[1], written.shape[1]) > DISTANCE:
-        off[track] = np.abs(written[partners, DISTANCE] / reference[rows, DISTANCE] - 1)
-    close, ranged = (means <= THRESHOLD_DEGREES) & ~(off > 1), np.isfinite(off)
+        distance_errors[track] = np.abs(written[partners, DISTANCE] / reference[rows, DISTANCE] - 1)
+    close, ranged = (
+        (means <= THRESHOLD_DEGREES) & ~(distance_errors > 1),
+        np.isfinite(distance_errors),
+    )
     matches, hits, total, *distances = (
         np.bincount(tracks // width, weights, len(cells))
-        for weights in (np.ones(len(tracks)), close, means, ranged, np.where(ranged, off, 0))
+        for weights in (
+            np.ones(len(tracks)),
+            close,
+            means,
+            ranged,
+            np.where(ranged, distance_errors, 0),
+        )
     )
     far, apart = matches - hits, (true > 0) & (found > 0) & (matches == 0)
     false = np.where(apart, 0, np.maximum(found - true, 0))

@@ -8,6 +8,7 @@ import numpy as np
 from seld_tf.datasets import challenge
 from seld_tf.events import ANY_CLASS, Event
 from seld_tf.geometry import Array, to_angles, to_vectors, wrap
+from seld_tf.geometry.angles import to_front
 from seld_tf.metrics.counts import count
 from seld_tf.metrics.joint import Metric, count_joint
 from seld_tf.metrics.summary import AnyCounts
@@ -31,7 +32,7 @@ class Judge:
     def pooled(self) -> bool:
         return tuple(self.classes) == (ANY_CLASS,)
 
-    def as_told(self, events: Sequence[Event]) -> list[Event]:
+    def with_scored_classes(self, events: Sequence[Event]) -> list[Event]:
         """The events with the classes that are scored."""
         return [replace(event, label=ANY_CLASS) if self.pooled else event for event in events]
 
@@ -44,7 +45,9 @@ class Judge:
     ) -> AnyCounts:
         """The arguments are those of `counts.count`."""
         if not isinstance(labels, np.ndarray):
-            labels = challenge.to_rows(self.as_told(labels), self.classes, self.metric.year)
+            labels = challenge.to_rows(
+                self.with_scored_classes(labels), self.classes, self.metric.year
+            )
         reference, written = self._mirrored(labels), self._mirrored(written)
         if self.pooled:
             reference[:, 1] = 0
@@ -56,7 +59,7 @@ class Judge:
     def _mirrored(self, rows: np.ndarray) -> np.ndarray:
         rows = rows.astype(float)
         if self.metric.year == 2025:  # the azimuth alone, mirrored to the front
-            rows[:, 2], rows[:, 3] = np.degrees(np.arcsin(np.sin(np.radians(rows[:, 2])))), 0
+            rows[:, 2], rows[:, 3] = to_front(rows[:, 2]), 0
         elif self.array and self.array.ambiguity:
             azimuth, elevation = to_angles(self.array.mirror(to_vectors(rows[:, 2], rows[:, 3])))
             rows[:, 2], rows[:, 3] = wrap(azimuth.round(3)), elevation.round(3)

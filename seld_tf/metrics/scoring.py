@@ -10,7 +10,7 @@ from seld_tf.datasets.description import CLASSES_FILE
 from seld_tf.datasets.editions import Edition
 from seld_tf.datasets.listing import by_stem, walk
 from seld_tf.errors import SeldError
-from seld_tf.events import ANY_CLASS, MAX_CLASSES, read_events
+from seld_tf.events import ANY_CLASS, MAX_CLASSES, name_key, read_events
 from seld_tf.geometry import Array
 from seld_tf.metrics.joint import Metric
 from seld_tf.metrics.judge import LOCATOR_METRIC, Judge, Labels
@@ -104,6 +104,13 @@ def _judge(
         raise SeldError(
             f"{outputs}: expected a {CLASSES_FILE} that lists the classes in the model's order, "
             "found none; `predict --out` and `evaluate` write one"
+        )
+    numbered = listed or (edition and edition.classes) or classes
+    same = [*map(name_key, numbered)] == [*map(name_key, classes)]
+    if framed and not same and classes != (ANY_CLASS,):
+        raise SeldError(
+            f"{outputs}: expected the labels' classes in their order ({', '.join(numbered)}), "
+            f"found {', '.join(classes)}"
         )
     if stored:
         with storage.reading(outputs / SCORING_FILE):

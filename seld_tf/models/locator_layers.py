@@ -10,7 +10,7 @@ from seld_tf.features.layers import register
 from seld_tf.features.stft import Tensor
 from seld_tf.models import sphere
 
-_SHARPNESS = 22.0  # of a band's mark on a map: a standard deviation of 12°
+_SHARPNESS = 22.0  # of a band's blob on a map: a standard deviation of 12°
 _MAP_SCALE = 20.0  # brings a map of diffuse sound near 1
 
 
@@ -92,10 +92,10 @@ class Histograms(layers.Layer):
         # A fourth coordinate makes one product give sharpness × (cosine − 1).
         units = ops.pad(vectors / lengths, [[0, 0], [0, 0], [0, 0], [0, 1]], constant_values=-1)
         grid = _SHARPNESS * np.pad(sphere.GRID, [(0, 0), (0, 1)], constant_values=1).T
-        marks = ops.exp(ops.matmul(ops.reshape(units, (-1, 4)), grid))
-        marks = ops.reshape(marks, (-1, cells, len(sphere.GRID)))
+        blobs = ops.exp(ops.matmul(ops.reshape(units, (-1, 4)), grid))
+        blobs = ops.reshape(blobs, (-1, cells, len(sphere.GRID)))
         weights = ops.transpose(ops.reshape(weights, (-1, cells, weights.shape[-1])), (0, 2, 1))
-        maps = ops.transpose(ops.matmul(weights, marks), (0, 2, 1))
+        maps = ops.transpose(ops.matmul(weights, blobs), (0, 2, 1))
         return ops.reshape(maps, (batch, -1, *maps.shape[1:]))
 
     def compute_output_shape(self, shapes: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:

@@ -43,6 +43,6 @@ def _joined(updates: list[dict]) -> Event:
     first, last = updates[0], updates[-1]
     moments = [update for update in updates if update["kind"] != "offset"] or [last]
     path = np.array([[u["time"], u["azimuth"], u["elevation"]] for u in moments], float)
-    metres = np.array([update.get("distance") for update in moments], float)
+    metres = np.full(len(path), np.nan)
     event = from_path(str(last["label"]), float(first["time"]), float(last["time"]), path, metres)
     return replace(event, ambiguous=str(last.get("ambiguous", "")))

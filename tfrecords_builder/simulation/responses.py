@@ -17,8 +17,9 @@ from seld_tf.storage.paths import PathLike
 
 _LONGEST_SECONDS = 3
 _BEFORE_SECONDS, _DIRECT_SECONDS = 0.002, 0.002  # around the first arrival
-_NAMED = re.compile(
-    r"az[a-z]*_?(-?\d+(?:\.\d+)?)(?:.*?el[a-z]*_?(-?\d+(?:\.\d+)?))?", re.IGNORECASE
+_AZIMUTH, _ELEVATION = (
+    re.compile(rf"(?<![a-z])(?:{names})[_ =]?([-+]?\d+(?:\.\d+)?)", re.IGNORECASE)
+    for names in ("az|azi|azim|azimuth", "el|ele|elev|elevation")
 )
 
 
@@ -75,6 +76,14 @@ class MeasuredRoom:
         return wet
 
 
+def named_direction(name: str) -> tuple[float, float] | None:
+    """The azimuth and elevation in a name such as `az-40_el10`."""
+    azimuth, elevation = _AZIMUTH.search(name), _ELEVATION.search(name)
+    if not azimuth:
+        return None
+    return float(azimuth[1]), float(elevation[1]) if elevation else 0.0
+
+
 def read_rooms(folder: PathLike, array: Array, rate: int) -> list[MeasuredRoom]:
     """A subfolder is a room. So is each FOA file whose name gives no direction."""
     rooms: dict[str, list[Response]] = {}
@@ -86,8 +95,8 @@ def read_rooms(folder: PathLike, array: Array, rate: int) -> list[MeasuredRoom]:
         arrival = int(np.argmax(size > 0.3 * size.max()))
         taps = taps[max(0, arrival - round(_BEFORE_SECONDS * rate)) :]
         place = audio.path_of(take).relative_to(folder)
-        if named := _NAMED.search(take.stem):
-            room, angles = place.parent, (float(named[1]), float(named[2] or 0))
+        if named := named_direction(take.stem):
+            room, angles = place.parent, named
         elif array.ambisonics:
             direct = taps[: round((_BEFORE_SECONDS + _DIRECT_SECONDS) * rate)]
             room, angles = place, to_angles(direct[:, 0] @ direct[:, FOA_XYZ])
