@@ -1,10 +1,10 @@
-"""Times prediction from a 48 kHz WAV to events: warm, cold, on two hours, and live."""
+"""Times prediction from a WAV file to events: warm, cold, on two hours, and live."""
 
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -24,8 +24,8 @@ def paced(samples: np.ndarray, rate: int, milliseconds: int) -> Iterator[np.ndar
         yield samples[end - size : end]
 
 
-def live(model: str, samples: np.ndarray, rate: int, milliseconds: int) -> None:
-    stream, frames, waits = Stream(model, rate), 0, []
+def live(model: str, array: str | None, samples: np.ndarray, rate: int, milliseconds: int) -> None:
+    stream, frames, waits = Stream(model, rate, array=array), 0, []
     start, cpu = time.perf_counter(), time.process_time()
     for block in paced(samples, rate, milliseconds):
         stream.push(block)
@@ -42,8 +42,8 @@ def cpu_seconds(pid: int) -> float:
     return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
 
 
-def live_command(model: str, samples: np.ndarray, rate: int) -> None:
-    line = [Path(sys.executable).with_name("seld-tf"), "stream", "--model", model, f"--rate={rate}"]
+def live_command(flags: list[str], samples: np.ndarray, rate: int) -> None:
+    line = [Path(sys.executable).with_name("seld-tf"), "stream", *flags, f"--rate={rate}"]
     with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as child:
         child.stdin.write(samples[:rate].tobytes())  # more than a pipe holds: waits for its start
         time.sleep(0.5)
@@ -62,26 +62,26 @@ def repeat(source: Path, target: Path, times: int) -> None:
             file.write(samples)
 
 
-def time_model(path: str, wavs: Mapping[str, Path], scratch: Path) -> None:
-    """`wavs` has a minute of each format."""
-    model = seld_tf.load(path)
-    wav = wavs[model.card.formats[0]]
+def time_model(path: str, wav: Path, scratch: Path, array: str | None = None) -> None:
+    """`wav` is a minute of the model's audio."""
+    model = seld_tf.load(path, array=array)
+    flags = [f"--model={path}", *([f"--array={array}"] if array else [])]
     samples, rate = soundfile.read(wav, dtype="int16")
     seconds = len(samples) / rate
     warm = median_seconds(partial(model.predict, wav))
     short = median_seconds(partial(model.predict, samples[:rate], rate))
     name = f"predict {model.card.name}, {model.runtime_name}"
     show(name, f"{seconds / warm:.0f}×", f"one second of audio {1000 * short:.0f} ms")
-    if not Path(path).is_file():
+    if Path(path).is_dir():
         return
-    cold = statistics.median(command("predict", "--model", path, wav)[0] for _ in range(3))
+    cold = statistics.median(command("predict", *flags, wav)[0] for _ in range(3))
     show("  command line, cold", f"{cold:.2f} s")
     repeat(wav, long := scratch / "long.wav", 120)
-    wall, peak = command("predict", "--model", path, long)
+    wall, peak = command("predict", *flags, long)
     show("  command line, two hours", f"{120 * seconds / wall:.0f}×, {peak:.0f} MB")
     if model.card.streams:
         for milliseconds in (40, 20):
-            live(path, samples, rate, milliseconds)
-        live_command(path, samples, rate)
-        peaks = [command("stream", "--model", path, file)[1] for file in (wav, long)]
+            live(path, array, samples, rate, milliseconds)
+        live_command(flags, samples, rate)
+        peaks = [command("stream", *flags, file)[1] for file in (wav, long)]
         show("  stream a minute, and two hours", "{:.0f} MB, {:.0f} MB".format(*peaks))

@@ -1,10 +1,12 @@
 """Measures a locator, by default the built-in one.
 
     python benchmarks/locator.py scores DATA [--split validation]
+    python benchmarks/locator.py speed MINUTE.wav --array ARRAY
     python benchmarks/locator.py curves PICTURE.png
     python benchmarks/locator.py picture PICTURE.png
 
 `scores` gives F and the angle on a dataset in which every source has a label, offline and live.
+`speed` times it through each interface; run it on an idle machine.
 `curves` shows how near two sources may be, and how often two that cross keep their identities.
 `picture` draws its events in one generated scene.
 """
@@ -14,6 +16,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import inference
 import numpy as np
 import soundfile
 from matplotlib.figure import Figure
@@ -163,13 +166,17 @@ def picture(model: str, out: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("step", choices=["scores", "curves", "picture"])
+    parser.add_argument("step", choices=["scores", "speed", "curves", "picture"])
     parser.add_argument("path", type=Path)
     parser.add_argument("--model", default="locator")
     parser.add_argument("--split", default="test", choices=["test", "validation"])
+    parser.add_argument("--array", default="foa")
     args = parser.parse_args()
     if args.step == "scores":
         scores(args.model, args.path, args.split)
+    elif args.step == "speed":
+        with tempfile.TemporaryDirectory() as scratch:
+            inference.time_model(args.model, args.path, Path(scratch), args.array)
     else:
         {"curves": curves, "picture": picture}[args.step](args.model, args.path)
 

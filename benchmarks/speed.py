@@ -18,6 +18,7 @@ import inference
 import soundfile
 from measure import command, median_seconds, show
 
+import seld_tf
 from seld_tf.config import load_config
 from seld_tf.datasets import open_dataset
 from seld_tf.events import Event, format_events
@@ -147,7 +148,8 @@ class Bench:
 
     def predict(self) -> None:
         for model in self.models:
-            inference.time_model(model, self.recordings[0].audio, self.scratch)
+            (format_,) = seld_tf.load(model).card.formats
+            inference.time_model(model, self.recordings[0].audio[format_], self.scratch)
 
 
 def main() -> None:

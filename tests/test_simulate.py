@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+from helpers import in_a_room
 
 import seld_tf
 from seld_tf.datasets import open_dataset
@@ -69,7 +70,8 @@ def test_the_tutorial(tmp_path, monkeypatch, cli, refused, scene):
     page = (Path(__file__).parents[1] / "docs/tutorial.md").read_text()
     monkeypatch.chdir(tmp_path)
     write_clips(Path("sounds"), ["hiss", "knock"], 4)
-    Path("ring.yaml").write_text(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
+    talk = in_a_room([seld_tf.Event("sound", 0.5, 3.5, 50, 10)], "respeaker_usb")
+    soundfile.write("talk.wav", np.pad(talk, [(0, 0), (1, 1)]), 16000)
     sizes = "model={width: 0.3, dilations: [1, 2]}", "train={batch_size: 8, window_seconds: 2}"
     tiny = {"simulate": ["--scenes=2", "--seconds=12"], "train": [f"--set={s}" for s in sizes]}
     tiny["train"].append("--set=stages.joint.steps=120")
@@ -78,14 +80,12 @@ def test_the_tutorial(tmp_path, monkeypatch, cli, refused, scene):
         name, *arguments = shlex.split(line, comments=True)
         status, printed[name], log = cli(name, *arguments, *tiny.get(name, []))
         assert status == 0, log
-    assert {"simulate", "build", "train", "export", "stream"} <= printed.keys()
+    assert {"check", "simulate", "build", "train", "export", "predict"} <= printed.keys()
 
-    lines = [json.loads(line) for line in printed["stream"].splitlines()]
-    assert lines and {line["ambiguous"] for line in lines} == {"up-down"}
-    model, (recording, _) = (
-        "export/model.tflite",
-        open_dataset("data", ["mic"]).only([1]).recordings,
-    )
+    model = "export/model.tflite"
+    recording = open_dataset("data", ["mic"]).only([1]).recordings[0]
+    streamed = cli("stream", "--model", model, recording.audio["mic"])[1]
+    assert {json.loads(line)["ambiguous"] for line in streamed.splitlines()} == {"up-down"}
     assert seld_tf.load(model).card.array == open_dataset("data", ["mic"]).array
     text = cli("predict", "--model", model, recording.audio["mic"])[1]
     assert text.splitlines()[0].endswith(",ambiguous") and text.endswith(",up-down\n")

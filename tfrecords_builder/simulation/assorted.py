@@ -1,5 +1,5 @@
 """Generated sounds of every kind, which belong to no class: speech-like, noise-like, impulsive and
-tonal. The locator learns from them, and other models learn that they are none of theirs."""
+tonal. The locator learns from them."""
 
 from collections.abc import Callable
 
