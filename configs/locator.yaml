@@ -18,7 +18,7 @@ train: {window_seconds: 8, hop_seconds: 2, batch_size: 4, validation: held_out}
 stages:
   joint:
     sed_weight: 1
-    steps: 8000
+    steps: 6500
     optimizer: muon
     rate: 0.006
     weight_decay: 0.02

@@ -17,8 +17,12 @@ TINY = [
 
 
 def tiny_config(name, *overrides):
-    longer = ["train.window_seconds=1.28"] if name == "locator" else []  # than its hindsight
-    return load_config(name, [*TINY, *longer, *overrides], strict=False)
+    model, own = load_config(name).model, []
+    if model.kind == "locator":  # a window longer than its hindsight, and maps that have peaks
+        own = ["train.window_seconds=1.28", "model.width=0.25"]
+    if model.kind == "crnn":  # each level of a TrellisNet takes seconds to trace
+        own = [f"model.{part}.dilations=[1, 2]" for part in ("sed", "doa")]
+    return load_config(name, [*TINY, *own, *overrides], strict=False)
 
 
 def plane_wave(azimuth, elevation, samples=24000, seed=0):
