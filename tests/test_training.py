@@ -54,6 +54,7 @@ def test_an_interrupted_run_ends_with_the_same_weights(stop, records_for, tmp_pa
     records = records_for(config)
     expected = weights(train(config, records, tmp_path / "whole"))
     steps, batch_end = [], monitor.Monitor.on_train_batch_end
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 
     def interrupt(self, batch, logs):
         steps.append(batch)
