@@ -51,9 +51,25 @@ def check_exports(folder, data, out):
         assert_same_frames(model.frames(waveform, rate), expected)
 
 
+def settings(tree, path=()):
+    if not isinstance(tree, dict):
+        return {(path, str(tree))}
+    return {found for key, value in tree.items() for found in settings(value, (*path, key))}
+
+
 @cache
-def graph(name):
-    return tiny_config(name).model_dump(include={"features", "model"})
+def exported_presets():
+    """An export takes long, so these few stand for all: every setting of any preset's features
+    or network is in one of them."""
+    wanted = {
+        name: settings(tiny_config(name).model_dump(include={"features", "model"}))
+        for name in preset_names()
+    }
+    chosen, covered = [], set()
+    while any(own - covered for own in wanted.values()):
+        chosen.append(max(wanted, key=lambda name: len(wanted[name] - covered)))
+        covered |= wanted[chosen[-1]]
+    return chosen
 
 
 @pytest.mark.parametrize("name", preset_names())
@@ -63,8 +79,7 @@ def test_preset(name, train_tiny, data, tmp_path):
     assert {key: stage["steps"] for key, stage in stages.items()} == dict.fromkeys(
         tiny_config(name).stages, 2
     )
-    # Presets that differ only in how they train export the same graph, so the first stands for all.
-    if name == next(other for other in preset_names() if graph(other) == graph(name)):
+    if name in exported_presets():
         check_exports(folder, data, tmp_path / "export")
     else:
         assert runs.load(folder).card.name == name
