@@ -43,8 +43,8 @@ stages:
     freeze: []
     mixup: null
     epochs: 1.0
-    steps: 60
-    rate: 0.002
+    steps: 6500
+    rate: 0.006
     decay:
       kind: linear
       warmup: 0.02
@@ -78,7 +78,7 @@ train:
   batch_size: 4
   validation: held_out
   mixed_precision: null
-  xla: false
+  xla: true
   seed: 0
 inference:
   window_seconds: 40.0
