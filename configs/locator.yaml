@@ -26,11 +26,11 @@ stages:
     decay: {kind: linear, warmup: 0.02, start: 0.3}
 inference: {window_seconds: 40}
 decode:
-  threshold: 0.7
+  threshold: 0.75
   release: 0.5
   gap_seconds: 0.24
   shortest_seconds: 0.16
-  merge_degrees: 14
+  merge_degrees: 18
   jump_degrees: 24
   follow_seconds: 0.64
-  smooth_seconds: 0.32
+  smooth_seconds: 0.48

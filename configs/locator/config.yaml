@@ -85,12 +85,12 @@ inference:
   margin_before_seconds: 0.48
   margin_after_seconds: 0.48
 decode:
-  threshold: 0.7
+  threshold: 0.75
   release: 0.5
   gap_seconds: 0.24
   shortest_seconds: 0.16
-  merge_degrees: 14.0
+  merge_degrees: 18.0
   settle_seconds: 0.6
   jump_degrees: 24.0
   follow_seconds: 0.64
-  smooth_seconds: 0.32
+  smooth_seconds: 0.48
