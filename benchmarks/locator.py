@@ -94,10 +94,14 @@ def hear(
 
 
 def errors(found: list[Event], truth: Event, time: float) -> np.ndarray:
-    """Each event's angle to the truth at this time; 180 if it is not sounding."""
-    times = np.array([time])
-    target = to_vectors(*truth.directions(times)[0])
-    angles = [separation(to_vectors(*event.directions(times)[0]), target) for event in found]
+    """Each event's angle to the truth at this time; 180 if it is not sounding. A flat array is
+    judged by its azimuth."""
+    times, angles = np.array([time]), []
+    target = truth.directions(times)[0]
+    for event in found:
+        azimuth, elevation = event.directions(times)[0]
+        place = azimuth, target[1] if event.ambiguous else elevation
+        angles.append(separation(to_vectors(*place), to_vectors(*target)))
     sounding = [event.onset <= time < event.offset for event in found]
     return np.append(np.where(sounding, angles, 180), 180)
 

@@ -119,6 +119,15 @@ def test_the_array_is_never_guessed(pair, tmp_path, cli, refused):
     assert min(share_followed(read_events(tmp_path / "found.csv"), e) for e in PAIR) > 0.75
 
 
+def test_arguments_of_the_wrong_kind(tmp_path, refused):
+    with pytest.raises(seld_tf.SeldError, match="a device's name or a file"):
+        seld_tf.load("locator", array=[[0.03, 0], [0, 0.03]])
+    with pytest.raises(seld_tf.SeldError, match="a loaded model"):
+        Stream(seld_tf.load("locator", array="foa"), 16000)
+    soundfile.write(tmp_path / "mono.wav", np.zeros(800), 16000)
+    assert "two or more channels" in refused("predict", tmp_path / "mono.wav")
+
+
 def test_tracks_are_labels_and_every_output_can_be_drawn(tmp_path, cli):
     truth, scene = moving(Event("sound", 0.5, 4.5, 120, 0), -140, 20), tmp_path / "a.wav"
     soundfile.write(scene, in_a_room([truth], kind="rush"), 16000)

@@ -8,7 +8,7 @@ import shutil
 import numpy as np
 import pytest
 import soundfile
-from helpers import assert_same_events
+from helpers import assert_same_events, in_a_room
 
 import seld_tf
 from seld_tf import SeldError, audio
@@ -56,6 +56,14 @@ def test_other_ambisonics_are_refused_until_they_are_named(change, name, message
         seld_tf.load(lite).predict(change(sound), 48000)
     found = seld_tf.load(lite, array=name).predict(change(sound), 48000)
     assert_same_events(found, seld_tf.load(lite).predict(sound, 48000))
+
+
+def test_ambix_that_is_called_fuma_is_refused():
+    ambix = in_a_room([seld_tf.Event("sound", 0.5, 3.5, 20, 10)])
+    with pytest.raises(SeldError, match=r"expected FuMa.*ACN order"):
+        read(ambix, load_array("fuma"), 16000)
+    loud_w = as_fuma(ambix) * [np.sqrt(2), 1, 1, 1]  # which still gives the right directions
+    assert len(read(loud_w, load_array("fuma"), 16000))
 
 
 def test_what_cannot_be_foa_or_a_format(sound):

@@ -48,8 +48,8 @@ def test_positions_at_half_their_size_are_named(tmp_path, cli):
 
 def test_a_background_alone_proves_nothing(tmp_path, cli):
     soundfile.write(tmp_path / "a.wav", in_a_room([], "respeaker_hat", 5), 16000)
-    status, out, _ = cli("check", "--array", "respeaker_hat", tmp_path / "a.wav")
-    assert status == 0 and "not checked" in out
+    status, out, log = cli("check", "--array", "respeaker_hat", tmp_path / "a.wav")
+    assert status == 1 and "not checked" in out and "not verified" in log
 
 
 def test_real_recordings(reference, tmp_path, cli):

@@ -7,6 +7,7 @@ from seld_tf.errors import SeldError
 from seld_tf.geometry import Array
 from tfrecords_builder.plane_waves import verify_array
 
+NOT_CHECKED = "not checked, as no sound stands out; record a voice or claps from a few places"
 _CLIPPED_SHARE = 1e-4
 _QUIETEST_CLIPPING = 0.01  # of the loudest channel's peak; below it, equal samples are rounding
 
@@ -58,7 +59,7 @@ def check_array(takes: list[audio.Take], array: Array) -> tuple[str, list[str]]:
     verdicts = [verify_array(take, array) for take in takes]
     fits = [verdict.fit for verdict in verdicts if verdict.fit is not None]
     if not fits:
-        return "not checked, as no sound stands out; record a voice or claps from a few places", []
+        return NOT_CHECKED, []
     faults = [verdict.fault for verdict in verdicts if verdict.fault]
     text = f"{np.median(fits):.2f} of 1; a turned or mirrored order of channels would fit as well"
     return text, faults[:1] if 2 * len(faults) > len(fits) else []

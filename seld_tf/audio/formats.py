@@ -25,6 +25,7 @@ _SMALL_METRES = 0.12
 _FRAME_SECONDS = 0.02
 _CELL_BINS, _CELLS = 8, 5  # from 200 Hz up; real microphones keep their gains to about 2 kHz
 _FUMA_RATIO = (1.65, 2.25)
+_ACN_AS_FUMA_RATIO = (0.4, 0.6)
 _NEAR_N3D = 2.5
 _FEWEST_CELLS, _ENOUGH_CELLS = 20, 60
 _PATIENCE_SECONDS = 60  # to wait for plane waves that could show FuMa
@@ -33,6 +34,7 @@ _FINDINGS = {
     "mic": "what is plainly MIC audio, from omnidirectional microphones",
     "a_format": "what is plainly A-format; give --array a_format",
     "fuma": "what is plainly FuMa B-format; give --array fuma",
+    "acn": "what is plainly in ACN order, as AmbiX is; give --array foa",
     "other": "a first channel whose level cannot be that of W",
 }
 
@@ -147,18 +149,29 @@ def is_fuma(cells: np.ndarray) -> bool:
     return bool(_FUMA_RATIO[0] < median < _FUMA_RATIO[1] and lower > 1.5 and steeper < 0.25)
 
 
+def is_acn(cells: np.ndarray) -> bool:
+    """Whether the `plane_wave_cells` of audio that was converted from FuMa were SN3D already. W
+    has then been raised by 3 dB, and X has been taken for Z."""
+    if len(cells) < _FEWEST_CELLS:
+        return False
+    z_in_acn, z_in_fuma, _ = np.mean(cells / cells.sum(axis=1, keepdims=True), axis=0)
+    low, high = _ACN_AS_FUMA_RATIO
+    return bool(low < np.median(cells.sum(axis=1)) < high and z_in_fuma > z_in_acn + 0.2)
+
+
 class FormatGuard:
     """Raises once audio is plainly not this array's. It is `settled` when it needs no more.
 
     Args:
-        stated: Whether the channels' order is known, from metadata or from the user.
+        stated: Whether the channels' order is given, by metadata or by the user.
     """
 
     def __init__(self, name: object, array: Array, rate: int, stated: bool) -> None:
         self._name, self._array, self._rate = name, array, rate
         self._held: list[np.ndarray] = []
         self._count, self._spans, self._confirmed = 0, 0, False
-        self._order_known = stated or array.ambisonics != "acn"
+        doubted = array.ambisonics == "fuma" or (array.ambisonics == "acn" and not stated)
+        self._order_known = not doubted
         self._cells = np.zeros((0, 3))
         small = array.omnidirectional and array.count == FOA_CHANNELS and array.span < _SMALL_METRES
         self.settled = not (array.ambisonics or small)
@@ -177,8 +190,10 @@ class FormatGuard:
             self._cells = np.concatenate([self._cells, plane_wave_cells(span, self._rate)])
             if len(self._cells) >= _ENOUGH_CELLS or last or out_of_patience:
                 self._order_known = True
-                if is_fuma(self._cells):
+                if self._array.ambisonics == "acn" and is_fuma(self._cells):
                     self._refuse("fuma")
+                if self._array.ambisonics == "fuma" and is_acn(self._cells):
+                    self._refuse("acn")
         self.settled = (self._confirmed or out_of_patience) and self._order_known
 
     def _confirm(self, span: np.ndarray) -> None:
@@ -196,6 +211,8 @@ class FormatGuard:
         expected, finding = self._array.format.upper(), _FINDINGS[found]
         if self._array.ambisonics == "a_format":
             expected = "A-format"
+        if self._array.ambisonics == "fuma" and found == "acn":
+            expected = "FuMa"
         raise SeldError(
             f"{self._name}: expected {expected} audio, found {finding} (--nocheck_format "
             "overrules this)"

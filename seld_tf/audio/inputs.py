@@ -104,7 +104,8 @@ class _Part:
                 raise SeldError(f"audio array: expected its sample_rate, found {rate!r:.40}")
             if samples.ndim != 2 or samples.shape[1] > max(len(samples), MOST_RECORDED):
                 expected = f"(samples, {layout.channels})"
-                raise SeldError(f"audio array: expected {expected}, found {samples.shape}")
+                hint = "; transpose it" if samples.ndim == 2 else ""
+                raise SeldError(f"audio array: expected {expected}, found {samples.shape}{hint}")
             self.name, channels = "audio array", samples.shape[1]
             self._raw = (samples[start : start + BLOCK] for start in range(0, len(samples), BLOCK))
         self.conditioner = Conditioner(self.name, layout, rate, channels, check, stated)

@@ -25,7 +25,10 @@ def open_pipe(
     """
     start = pipe.read(4)
     if start in _OTHER_CONTAINERS:
-        raise SeldError(f"{NAME}: expected raw PCM or WAV, found a file that starts with {start!r}")
+        raise SeldError(
+            f"{NAME}: expected raw PCM or WAV, found a file that starts with {start.decode()}; "
+            "give its path instead of piping it"
+        )
     if start in wav.SIGNATURES:
         header, start = wav.read_header(pipe, NAME), b""
     elif not start and rate is None:

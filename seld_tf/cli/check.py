@@ -45,7 +45,7 @@ def _check_recording(args: Arguments) -> list[str]:
     from seld_tf.config.arrays import stated_array
     from seld_tf.datasets.dataset import Recording
     from seld_tf.datasets.description import without_recorded_elevation
-    from tfrecords_builder.channels import channel_faults, check_array
+    from tfrecords_builder.channels import NOT_CHECKED, channel_faults, check_array
 
     take = one_take(args.paths or [args.data])
     array, header = given_array(args) or stated_array([take]), audio.read_header(take)
@@ -58,6 +58,11 @@ def _check_recording(args: Arguments) -> list[str]:
     if not faults:
         fit, faults = check_array([take], array)
         print(f"Fit to plane waves: {fit}")
+        if fit == NOT_CHECKED:
+            raise SeldError(
+                f"{take}: expected a sound that stands out as a plane wave would for "
+                f"{array.title}, found none; the array is not verified"
+            )
     return faults
 
 

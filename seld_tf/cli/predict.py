@@ -104,7 +104,7 @@ def run(args: Arguments) -> None:
             print(write(events, name, index == 0, extras), end="")
     if unknown and args.format == "dcase":  # which has no column to say so
         words = " or ".join(sorted(unknown))
-        note(f"This array cannot tell {words}: a direction stands for all that sound alike.")
+        note(f"This array cannot tell {words}, so each direction is one of several possible.")
 
 
 def note_bandwidth(rates: Mapping[str, float], model_rate: int) -> None:
@@ -114,8 +114,8 @@ def note_bandwidth(rates: Mapping[str, float], model_rate: int) -> None:
         others = f" and {len(slow) - 1} more" if len(slow) > 1 else ""
         note(
             f"{slow[0]}{others}: audio at {rates[slow[0]]} Hz lacks frequencies that the model "
-            "uses, so classes may be wrong. Record faster, or train with that rate in the array's "
-            "file."
+            "uses, so classes may be wrong. Use a higher sample rate, or train a model with "
+            "this `rate` in the array's file."
         )
 
 

@@ -75,6 +75,8 @@ def load_array(source: PathLike | Array) -> Array:
     """A known device by its name, or the array that a YAML or SOFA file describes."""
     if isinstance(source, Array):
         return source
+    if not isinstance(source, str | os.PathLike):
+        raise SeldError(f"array: expected a device's name or a file, found {source!r:.40}")
     if (name := _plain(str(source))) in device_names():
         tree = read_tree(presets_folder() / "arrays" / f"{name}.yaml")
         return parse_array(tree | {"name": name}, name)
@@ -99,8 +101,10 @@ def array_from_header(name: object, channels: int, ambisonics: Ambisonics | None
     """Only ambisonics is ever named there. The number of channels alone would be a guess."""
     if ambisonics:
         return load_array("foa")
+    if channels == 1:
+        raise SeldError(f"{name}: expected two or more channels to tell a direction, found one")
     fitting = [name for name in device_names() if load_array(name).picks(channels) is not None]
-    choices = f"{', '.join(fitting)} fit its" if fitting else "no known device has"
+    choices = f"{', '.join(fitting)} can have its" if fitting else "no known device has"
     raise SeldError(
         f"{name}: expected --array, as the audio does not say what its microphones are; {choices} "
         f"{channels} channels, and a YAML or SOFA file can describe others"

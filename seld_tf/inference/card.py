@@ -89,7 +89,8 @@ class Card:
             if not any(array.hears_like(own) for own in self.layout.arrays):
                 own = self.layout.arrays[0].title
                 raise SeldError(
-                    f"{where}: expected the model's microphones ({own}), found another array"
+                    f"{where}: expected the model's microphones ({own}), found another array; "
+                    "a trained model keeps its own, and needs no --array"
                 )
 
     def layout_for(self, array: Array | None) -> Layout:

@@ -30,7 +30,8 @@ class Thresholds:
 
     A source further than `jump_degrees` from where an event should be starts another. With
     `follow`, that place lies on a line through the event's last frames, about so many, and the
-    event may pass behind another. Its finished path is smoothed over `smooth` frames.
+    event may pass behind another, and come out up to twice as far from that line. Its
+    finished path is smoothed over `smooth` frames.
     """
 
     start: float
@@ -118,6 +119,7 @@ class _Open:
     rival: _Stretch | None = None
     id: int | None = None
     reported: int = 0
+    crossing: bool = False  # it shares a peak with another, so its place is only a guess
 
 
 class Decoder:
@@ -146,6 +148,7 @@ class Decoder:
         jump = thresholds.jump_degrees or 2 * merge
         self._near = math.cos(math.radians(merge)) if merge else math.inf
         self._far = math.cos(math.radians(jump)) if jump else -math.inf
+        self._far_after_crossing = math.cos(math.radians(2 * jump))
         self._floor = thresholds.release
         if merge and len(classes) > 1:  # classes that are unsure alone may add up
             self._floor = min(_FLOOR, self._floor)
@@ -180,7 +183,8 @@ class Decoder:
         for i, source in enumerate(sources):
             for event, place in zip(self._open, expected, strict=True):
                 closeness = cosine(source.bearing, place)
-                fit = 1.0 if source.label == event.label and closeness > self._far else 0.0
+                far = self._far_after_crossing if event.crossing else self._far
+                fit = 1.0 if source.label == event.label and closeness > far else 0.0
                 if closeness > self._near:
                     fit += 1.5
                 if fit:
@@ -189,12 +193,12 @@ class Decoder:
         takers: dict[int, _Open] = {}
         for _, i, event in pairs:
             if i not in takers and event.last < frame:
-                takers[i] = event
+                takers[i], event.crossing = event, False
                 self._extend(event, frame, sources[i])
         shared = set()
         for _, i, event in pairs:
             if event.last < frame and i in takers and self._crosses(event, takers[i], frame):
-                event.alive = frame
+                event.alive, event.crossing, takers[i].crossing = frame, True, True
                 shared.add(i)
         for i, source in enumerate(sources):
             if i not in takers and source.level > self._limits.start:
@@ -211,7 +215,8 @@ class Decoder:
         follow = self._limits.follow
         if not follow:
             return False
-        if min(hidden.body.frames, other.body.frames) < follow or frame - hidden.last > 3 * follow:
+        youngest = min(hidden.body.frames, other.body.frames)
+        if youngest < follow / 2 or frame - hidden.last > 5 * follow:
             return False
         speed = math.dist(hidden.motion.velocity, other.motion.velocity) / self._hop
         return speed > math.radians(_CROSSING_SPEED)

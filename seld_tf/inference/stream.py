@@ -17,7 +17,7 @@ from seld_tf.inference.chunker import Frames, real_frames
 from seld_tf.inference.decoder import Decoder, Update
 from seld_tf.inference.frames import completed, join_frames, no_frames
 from seld_tf.inference.lite import LiteModel, open_lite
-from seld_tf.inference.model import find_array
+from seld_tf.inference.model import Model, find_array
 from seld_tf.storage.paths import PathLike
 
 # A channel dies within a block, and a model's directions reach back in time.
@@ -54,6 +54,8 @@ class Stream:
         stated: Ambisonics | None = None,
         threshold: float | None = None,
     ) -> None:
+        if isinstance(model, Model):
+            raise SeldError("Stream: expected `locator` or a .tflite file, found a loaded model")
         device = find_array(array)
         file = open_lite(model, device) if isinstance(model, str | os.PathLike) else model
         self.card = card = file.card.with_threshold(threshold)

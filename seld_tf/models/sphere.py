@@ -14,7 +14,7 @@ GRID = spread(200).astype(np.float32)  # about 14° apart
 MOST_SOURCES = 6
 _BLOB = 30.0  # as in `kernel`; a source's peak has a standard deviation of about 10°
 _NEAR_DEGREES = 19  # a map's `near` is the chance of a source within this
-_SMOOTHING, _NEIGHBOURS, _GATHERING = 14.0, 7, 12.0
+_SMOOTHING, _NEIGHBOURS, _GATHERING = 14.0, 5, 22.0
 
 
 def kernel(cosines: Tensor, sharpness: float) -> Tensor:
