@@ -50,10 +50,11 @@ def test_the_order_of_a_frames_sources_does_not_matter(seed):
     np.testing.assert_allclose(ends, [-112, 0, 41], atol=4)
 
 
-def test_two_that_cross_keep_their_events_though_they_give_one_peak():
-    first = np.linspace(-60, 60, 50)
+@pytest.mark.parametrize(("frames", "merged_degrees"), [(50, 20), (100, 36)])
+def test_two_that_cross_keep_their_events_though_they_give_one_peak(frames, merged_degrees):
+    first = np.linspace(-60, 60, frames)
     paths = np.column_stack([first, -first])
-    paths[np.abs(first) < 10] = 0, np.nan
+    paths[np.abs(first) < merged_degrees / 2] = 0, np.nan
     events = track(paths)
     ends = sorted((round(e.trajectory[0, 1], -1), round(e.trajectory[-1, 1], -1)) for e in events)
     assert ends == [(-60, 60), (60, -60)]
