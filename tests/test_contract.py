@@ -64,6 +64,7 @@ def exported_presets():
     wanted = {
         name: settings(tiny_config(name).model_dump(include={"features", "model"}))
         for name in preset_names()
+        if name != "locator"  # test_locator.py exports it in each of its forms
     }
     chosen, covered = [], set()
     while any(own - covered for own in wanted.values()):

@@ -114,8 +114,8 @@ def note_bandwidth(rates: Mapping[str, float], model_rate: int) -> None:
         others = f" and {len(slow) - 1} more" if len(slow) > 1 else ""
         note(
             f"{slow[0]}{others}: audio at {rates[slow[0]]} Hz lacks frequencies that the model "
-            "uses, so classes may be wrong. Use a higher sample rate, or train a model with "
-            "this `rate` in the array's file."
+            "uses, so classes may be wrong. Use a higher sample rate, or train with that rate in "
+            "the array's file."
         )
 
 
