@@ -1,5 +1,6 @@
 """The tracker, on sources whose paths are known."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -58,6 +59,14 @@ def test_two_that_cross_keep_their_events_though_they_give_one_peak(frames, merg
     events = track(paths)
     ends = sorted((round(e.trajectory[0, 1], -1), round(e.trajectory[-1, 1], -1)) for e in events)
     assert ends == [(-60, 60), (60, -60)]
+
+
+@pytest.mark.parametrize("jump", [0, 175])
+def test_a_crossing_never_narrows_a_wide_limit_on_jumps(jump):
+    first = np.linspace(-60, 60, 50)
+    paths = np.column_stack([first, -first])
+    paths[np.abs(first) < 10] = 0, np.nan
+    assert len(track(paths, replace(FOLLOWING, jump_degrees=jump, merge_degrees=0))) == 2
 
 
 def test_smoothing_takes_out_jitter_and_keeps_a_steady_move():

@@ -83,21 +83,19 @@ class Card:
         new = replace(old, start=threshold, release=threshold * old.release / old.start)
         return replace(self, thresholds=new)
 
-    def check_array(self, arrays: Iterable[Array], where: object) -> None:
+    def check_array(self, arrays: Iterable[Array], where: object, remedy: str = "") -> None:
         """Refuses microphones that hear otherwise than the model's."""
         for array in arrays:
             if not any(array.hears_like(own) for own in self.layout.arrays):
                 own = self.layout.arrays[0].title
-                raise SeldError(
-                    f"{where}: expected the model's microphones ({own}), found another array; "
-                    "a trained model keeps its own, and needs no --array"
-                )
+                problem = f"expected the model's microphones ({own}), found another array"
+                raise SeldError(f"{where}: {problem}{remedy}")
 
     def layout_for(self, array: Array | None) -> Layout:
         """For a device whose microphones are the model's, though its files may differ."""
         if array is None:
             return self.layout
-        self.check_array([array], array.title)
+        self.check_array([array], array.title, "; a trained model needs no --array")
         arrays = [array if own.format == array.format else own for own in self.layout.arrays]
         return Layout(tuple(arrays), self.sample_rate)
 

@@ -122,6 +122,11 @@ class _Open:
     crossing: bool = False  # it shares a peak with another, so its place is only a guess
 
 
+def _least_cosine(degrees: float) -> float:
+    """Between two directions that are within this angle. 0 sets no limit."""
+    return math.cos(math.radians(degrees)) if 0 < degrees <= 180 else -math.inf
+
+
 class Decoder:
     """Frame t stands for the half hop on either side of t × hop.
 
@@ -147,8 +152,7 @@ class Decoder:
         merge = thresholds.merge_degrees
         jump = thresholds.jump_degrees or 2 * merge
         self._near = math.cos(math.radians(merge)) if merge else math.inf
-        self._far = math.cos(math.radians(jump)) if jump else -math.inf
-        self._far_after_crossing = math.cos(math.radians(2 * jump))
+        self._far, self._far_after_crossing = _least_cosine(jump), _least_cosine(2 * jump)
         self._floor = thresholds.release
         if merge and len(classes) > 1:  # classes that are unsure alone may add up
             self._floor = min(_FLOOR, self._floor)
