@@ -1,5 +1,6 @@
 """A whole system, from waveform to activity and angles: one trained network, or an ensemble."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from seld_tf.config import Config
 from seld_tf.features import FrontEnd, Standardize, heard
 from seld_tf.features.stft import Portable, Tensor
 from seld_tf.geometry import FORMATS
+from seld_tf.inference.chunker import Windowing
 from seld_tf.models.context import Context
 from seld_tf.models.kinds import KINDS
 from seld_tf.models.seeds import seeded
@@ -116,3 +118,23 @@ def copy_weights(trained: keras.Model, target: keras.Model) -> None:
     for layer in target.layers:
         if layer.weights:
             layer.set_weights(trained.get_layer(layer.name).get_weights())
+
+
+def windowing(members: Sequence[Member], classes: int) -> Windowing:
+    """The first member's windows, rounded up to whole steps of every member."""
+    config = members[0].config
+    features, settings, step = config.features, config.inference, config.model.step
+    stride = math.lcm(*(member.config.model.stride for member in members))
+    before = features.frames(settings.margin_before_seconds)
+    after = features.frames(settings.margin_after_seconds)
+    if config.causal:  # with all the history that it uses, windows give exactly the live results
+        before = max(build_stream(member, classes, live=False)[1] for member in members)
+        after = config.delay_frames
+    before, after, frames = (
+        stride * math.ceil(count / stride)
+        for count in (before, after, features.frames(settings.window_seconds))
+    )
+    frames = max(frames, 2 * (before + after), stride)
+    sizes = frames, before, after, stride, config.delay_frames
+    frames, before, after, stride, delay = (size // step for size in sizes)
+    return Windowing(features.hop * step, frames, before, after, stride, delay, features.edge)

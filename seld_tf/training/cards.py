@@ -1,7 +1,6 @@
 """Derives a model's card from its trained networks."""
 
 import hashlib
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,32 +11,11 @@ from seld_tf.datasets import get_fold
 from seld_tf.events import ANY_CLASS
 from seld_tf.inference import Card
 from seld_tf.inference.card import thresholds
-from seld_tf.inference.chunker import Windowing
 from seld_tf.models import Member
 from seld_tf.models.kinds import KINDS
-from seld_tf.models.system import build_stream, layout_of
+from seld_tf.models.system import layout_of, windowing
 from seld_tf.records import Records
 from seld_tf.storage import Json
-
-
-def windowing(members: Sequence[Member], classes: int) -> Windowing:
-    """The first member's windows, rounded up to whole steps of every member."""
-    config = members[0].config
-    features, settings, step = config.features, config.inference, config.model.step
-    stride = math.lcm(*(member.config.model.stride for member in members))
-    before = features.frames(settings.margin_before_seconds)
-    after = features.frames(settings.margin_after_seconds)
-    if config.causal:  # with all the history that it uses, windows give exactly the live results
-        before = max(build_stream(member, classes, live=False)[1] for member in members)
-        after = config.delay_frames
-    before, after, frames = (
-        stride * math.ceil(count / stride)
-        for count in (before, after, features.frames(settings.window_seconds))
-    )
-    frames = max(frames, 2 * (before + after), stride)
-    sizes = frames, before, after, stride, config.delay_frames
-    frames, before, after, stride, delay = (size // step for size in sizes)
-    return Windowing(features.hop * step, frames, before, after, stride, delay, features.edge)
 
 
 def fingerprint(arrays: Sequence[np.ndarray]) -> str:

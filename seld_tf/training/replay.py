@@ -17,9 +17,8 @@ from seld_tf.inference.frames import completed
 from seld_tf.metrics import LOCATOR_METRIC, Judge
 from seld_tf.metrics.counts import Scores
 from seld_tf.models import Member
-from seld_tf.models.system import readout
+from seld_tf.models.system import readout, windowing
 from seld_tf.records import Records, Shard
-from seld_tf.training import cards
 
 
 class Replay:
@@ -28,7 +27,7 @@ class Replay:
     def __init__(self, members: Sequence[Member], source: Records) -> None:
         self._config, self._source = members[0].config, source
         self._windowing = replace(
-            cards.windowing(members, len(source.classes)), hop=self._config.model.step
+            windowing(members, len(source.classes)), hop=self._config.model.step
         )
         self.judge = source.judge
         if self._config.model.head == "map":
