@@ -29,12 +29,14 @@ from seld_tf.evaluation.results import compare
 from seld_tf.events import Event
 from seld_tf.features import FrontEnd, Standardize
 from seld_tf.inference.card import thresholds
-from seld_tf.inference.chunker import run_windows
+from seld_tf.inference.chunker import Frames, run_windows
 from seld_tf.inference.decoder import decode
+from seld_tf.inference.frames import join_frames
 from seld_tf.models import Member, build_network
 from seld_tf.models.system import readout, windowing
 
-LONGEST_SECONDS, VALIDATIONS = 64, 8
+LONGEST_SECONDS, VALIDATIONS, TAKES_AT_ONCE = 64, 8, 10
+CURVE_SCORES = ("f", "doa_deg", "same_class_doa_deg")
 TEST, VALIDATION, TRAINING = [1], [2], [3, 4]
 
 
@@ -104,28 +106,36 @@ class Scorer:
 
         def run(values: Any, rows: Any) -> Any:
             with keras.StatelessScope(zip(member.network.variables, values, strict=True)):
-                return readout([member], [member.run(parts_of(rows[None], member.config))])
+                parts = parts_of(rows.swapaxes(0, 1), member.config)
+                return readout([member], [member.run(parts)])
 
         self._run = jax.jit(run)
 
     def __call__(self, takes: list[Take]) -> dict[str, Any]:
         config, counts = self._member.config, {}
+        hop = config.features.hop_seconds
+        for first in range(0, len(takes), TAKES_AT_ONCE):
+            group = takes[first : first + TAKES_AT_ONCE]
+            frames = self._frames(group)
+            for index, take in enumerate(group):
+                own = {name: x[: len(take.rows), index] for name, x in frames.items()}
+                seconds = len(take.rows) * hop
+                decoder = decode([own], self._classes, hop, thresholds(config))
+                decoder.finish(seconds)
+                result = compare(self._judge, take.name, decoder.events, take.events, seconds)
+                counts[take.name] = result.counts
+        return metrics.summarise(counts)
+
+    def _frames(self, takes: list[Take]) -> Frames:
+        """`(frames, takes, ...)`. The shorter takes start over, to fill the longest's time."""
         values = [variable.value for variable in self._member.network.variables]
 
-        def window(rows: np.ndarray) -> dict[str, np.ndarray]:
-            return {name: np.asarray(x)[0] for name, x in self._run(values, rows).items()}
+        def window(rows: np.ndarray) -> Frames:
+            return {name: np.swapaxes(x, 0, 1) for name, x in jax.device_get(self._run(values, rows)).items()}
 
-        hop = config.features.hop_seconds
-        for take in takes:
-            frames, seconds = (
-                run_windows([take.rows], self._windowing, window),
-                len(take.rows) * hop,
-            )
-            decoder = decode(frames, self._classes, hop, thresholds(config))
-            decoder.finish(seconds)
-            result = compare(self._judge, take.name, decoder.events, take.events, seconds)
-            counts[take.name] = result.counts
-        return metrics.summarise(counts)
+        shape = max(len(take.rows) for take in takes), *takes[0].rows.shape[1:]
+        rows = np.stack([np.resize(take.rows, shape) for take in takes], axis=1)
+        return join_frames(list(run_windows([rows], self._windowing, window)), len(self._classes))
 
 
 class Curve(keras.callbacks.Callback):
@@ -141,7 +151,7 @@ class Curve(keras.callbacks.Callback):
         if progress.step % max(1, progress.steps // VALIDATIONS) == 0:
             self.model.jax_state_sync()
             scores = self._score()
-            point = {"step": progress.step, "f": scores["f"], "doa_deg": scores["doa_deg"]}
+            point = {"step": progress.step} | {key: scores[key] for key in CURVE_SCORES}
             self.points.append(point)
             print(progress.name, f"{progress.elapsed:.0f} s", point, flush=True)
 
@@ -160,9 +170,9 @@ def main() -> None:
         read_takes(dataset.only(splits), config) for splits in (TEST, VALIDATION, TRAINING)
     )
     hop = config.features.hop_seconds
-    rows = jnp.concatenate([take.rows for take in training])
-    doa = jnp.concatenate([doa_target(take, dataset.classes, hop) for take in training])
-    exact, standardize = rows[::7].astype("float32"), Standardize(config.features)
+    rows = jnp.asarray(np.concatenate([take.rows for take in training]))
+    doa = jnp.asarray(np.concatenate([doa_target(take, dataset.classes, hop) for take in training]))
+    exact, standardize = rows[::37].astype("float32"), Standardize(config.features)
     moments = parts_of(jnp.stack([exact.mean(axis=0), (exact**2).mean(axis=0)]), config)
     standardize.set_statistics(jax.device_get(moments))
     network = build_network(config, len(dataset.classes), mixed_precision=True)
@@ -177,7 +187,7 @@ def main() -> None:
         report["stages"][progress.name] = {"seconds": progress.elapsed, "validation": curve.points}
     report["test"] = score(test)
     args.out.write_text(json.dumps(report))
-    print(report["test"])
+    print({key: report["test"][key] for key in CURVE_SCORES})
 
 
 if __name__ == "__main__":
