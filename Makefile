@@ -1,8 +1,8 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint install-test s3-test
+.PHONY: demo test lint install-test
 
 demo: $(VENV)/installed
 	$(BIN)/seld-tf demo --out demo
@@ -19,12 +19,6 @@ lint: $(VENV)/installed-dev
 # The main job from a wheel and from a git URL, and the edge runtime in an environment of its own.
 install-test: $(VENV)/installed-dev
 	bash .ci/installs $(BIN)/python
-
-# The io extra needs an older TensorFlow, and so an environment of its own. `weed` must be on PATH.
-s3-test:
-	$(PYTHON) -m venv $(VENV)-io
-	$(VENV)-io/bin/pip install -q -e '.[io]' pytest pytest-xdist hypothesis
-	$(VENV)-io/bin/pytest -q tests/test_s3.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

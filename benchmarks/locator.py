@@ -24,6 +24,7 @@ from measure import show
 
 import seld_tf
 from seld_tf import Event, audio
+from seld_tf.audio import assorted
 from seld_tf.config import load_array
 from seld_tf.evaluation.results import compare, judge_for, pooled, run_dataset
 from seld_tf.evaluation.selection import array_of, select
@@ -31,7 +32,6 @@ from seld_tf.events import ANY_CLASS, moving
 from seld_tf.geometry import Array, separation, to_vectors, wrap
 from seld_tf.inference import Stream
 from seld_tf.reports.plot import save_plot
-from tfrecords_builder.simulation import assorted
 from tfrecords_builder.simulation.rooms import Room
 from tfrecords_builder.simulation.scenes import PlacedSound, Scene, render
 

@@ -22,7 +22,7 @@ SHARED = [
     "train.validation=held_out",
     "stages.*.decay={kind: linear, start: 0.5}",
 ]
-NARROW_CRNN = ["model.width=0.25", "train.mixed_precision=true", "train.window_seconds=1"]
+NARROW_CRNN = ["model.width=0.25", "train.mixed_precision=true"]
 # Each family's systems, and how they are made to fit.
 FAMILIES = {
     "baseline": (
@@ -30,25 +30,26 @@ FAMILIES = {
         [
             "model.filters=16",
             "train.xla=true",
-            f"stages.joint={{steps: 16000, validate_epochs: 2, patience: null, {MUON}}}",
+            f"stages.joint={{steps: 8000, validate_epochs: 3, patience: null, {MUON}}}",
         ],
     ),
     "mixup": (
         ["ts_c2rnn_p_no_mixup", "ts_c2rnn_p", "ts_c2rnn_p_mixed_losses"],
         [
             *NARROW_CRNN,
-            f"stages.sed={{steps: 2000, {MUON}}}",
-            f"stages.doa={{steps: 4000, {MUON}}}",
-            "stages.*.validate_epochs=0.24",
+            "train.window_seconds=1",
+            f"stages.sed={{steps: 1000, validate_epochs: 0.16, {MUON}}}",
+            f"stages.doa={{steps: 3000, validate_epochs: 0.29, {MUON}}}",
         ],
     ),
     "trellis": (
         ["reassembly", "reassembly_gru_gru"],
         [
             *NARROW_CRNN,
-            f"stages.sed={{steps: 3000, validate_epochs: 0.48, {MUON}}}",
-            f"stages.doa={{steps: 10000, validate_epochs: 0.6, {MUON}}}",
-            "stages.reassembly={steps: 600, validate_epochs: 0.3}",
+            "train.batch_size=4",
+            f"stages.sed={{steps: 1800, validate_epochs: 0.29, {MUON}}}",
+            f"stages.doa={{steps: 7200, validate_epochs: 0.58, {MUON}}}",
+            "stages.reassembly={steps: 300, validate_epochs: 0.3}",
         ],
     ),
 }

@@ -10,6 +10,7 @@ scores of each stage and the test scores. No run is saved.
 import argparse
 import itertools
 import json
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -50,12 +51,13 @@ def read_takes(dataset: Dataset, config: Config) -> list[Take]:
     features = config.features
     front_end, standardize = FrontEnd(features), Standardize(features)
     extract = jax.jit(lambda samples: standardize.join(front_end(samples)))
+    one_at_a_time = threading.Lock()  # on a CPU, several calls at once can wait for each other
 
     def read(recording: Any) -> Take:
         blocks = audio.Blocks(recording.audio, features.layout, check_format=False)
         samples = np.concatenate(list(blocks))
         missing = LONGEST_SECONDS * features.sample_rate - len(samples)  # one length compiles once
-        with jax.enable_x64(True), jax.default_matmul_precision("highest"):
+        with one_at_a_time, jax.enable_x64(True), jax.default_matmul_precision("highest"):
             rows = np.asarray(extract(np.pad(samples, [(0, missing), (0, 0)])[None]))[0]
         rows = rows[: len(samples) // features.hop].astype(np.float16)
         return Take(recording.name, rows, dataset.events(recording) or [])
@@ -131,7 +133,10 @@ class Scorer:
         values = [variable.value for variable in self._member.network.variables]
 
         def window(rows: np.ndarray) -> Frames:
-            return {name: np.swapaxes(x, 0, 1) for name, x in jax.device_get(self._run(values, rows)).items()}
+            return {
+                name: np.swapaxes(x, 0, 1)
+                for name, x in jax.device_get(self._run(values, rows)).items()
+            }
 
         shape = max(len(take.rows) for take in takes), *takes[0].rows.shape[1:]
         rows = np.stack([np.resize(take.rows, shape) for take in takes], axis=1)
@@ -148,7 +153,7 @@ class Curve(keras.callbacks.Callback):
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         progress = self._progress
-        if progress.step % max(1, progress.steps // VALIDATIONS) == 0:
+        if progress.share >= (len(self.points) + 1) / VALIDATIONS:
             self.model.jax_state_sync()
             scores = self._score()
             point = {"step": progress.step} | {key: scores[key] for key in CURVE_SCORES}

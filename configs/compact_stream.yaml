@@ -1,5 +1,5 @@
-# compact_foa for live audio: it hears only the past and a short lookahead.
+# compact_foa for live audio: it hears only the past and 80 ms ahead.
 base: compact_foa
-model: {causal: true, lookahead_seconds: 0.1} # steps and resampling add up to 80 ms
-inference: {window_seconds: 26}
+model: {causal: true}
+inference: {window_seconds: 30}
 decode: {shortest_seconds: 0.06}

@@ -20,6 +20,7 @@ def load(
     overrides: Sequence[str] = (),
     array: PathLike | Array | None = None,
     threshold: float | None = None,
+    report_other: bool = False,
 ) -> Model:
     """Opens the built-in `locator`, a run folder, a `.tflite` file or a SavedModel. A folder of
     SavedModel versions, or the export folder above it, gives the newest version.
@@ -29,13 +30,16 @@ def load(
         array: The device, by its name or its file. Only a locator needs it; for another model, it
             says that the audio is stored otherwise, as `a_format` does for a model of FOA.
         threshold: For an event, from 0 to 1, in place of the model's own.
+        report_other: Whether a sound of no class is an event too, of the class `other`.
     """
     device = find_array(array)
     if not isinstance(model, str | os.PathLike):
         raise SeldError(f"expected a model's name or path, found {model!r:.40}")
     if takes_any_array(model):
-        return open_lite(model, device, overrides).model().with_threshold(threshold)
-    return _open(model, overrides, device).for_array(device).with_threshold(threshold)
+        opened = open_lite(model, device, overrides).model()
+    else:
+        opened = _open(model, overrides, device).for_array(device)
+    return opened.with_threshold(threshold).with_others(report_other)
 
 
 def _open(model: PathLike, overrides: Sequence[str], array: Array | None) -> Model:

@@ -1,10 +1,12 @@
 """The detection loss and the masked direction loss.
 
-Targets are a dict with the keys of a network's outputs:
+For a network with one direction for each class, targets are a dict with the keys of its outputs:
 
 - `logits`, `(batch, frames, classes)`: the activity, from 0 to 1;
 - `doa`, `(batch, frames, tracks, classes, 3)`: weight, azimuth and elevation in radians, all 0
   where the class is silent. Mixing two examples can keep the directions of both, as two tracks.
+
+For the other networks, see `seld_tf.source_losses`.
 
 Targets may have more frames than outputs; the first ones are used.
 """
@@ -24,7 +26,7 @@ from seld_tf.geometry import cartesian
 IDLE_DEGREES = (180, 50)
 
 
-def _crop(target: Tensor, output: Tensor) -> Tensor:
+def crop(target: Tensor, output: Tensor) -> Tensor:
     return target[:, : ops.shape(output)[1]]
 
 
@@ -33,7 +35,7 @@ class DetectionLoss(keras.losses.Loss):
     """Mean binary cross-entropy of logits."""
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
-        return ops.mean(ops.binary_crossentropy(_crop(y_true, y_pred), y_pred, from_logits=True))
+        return ops.mean(ops.binary_crossentropy(crop(y_true, y_pred), y_pred, from_logits=True))
 
 
 @register
@@ -59,7 +61,7 @@ class MaskedDoaLoss(keras.losses.Loss):
         self.estimated, self._across = estimated, across or (lambda value: value)
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
-        y_true, y_pred = _crop(y_true, y_pred), y_pred[:, :, None]
+        y_true, y_pred = crop(y_true, y_pred), y_pred[:, :, None]
         weight, angles = y_true[..., 0], y_true[..., 1:]
         if self.estimated:
             total = ops.sum(weight, axis=2, keepdims=True)
@@ -84,7 +86,7 @@ class UnmaskedDoaLoss(keras.losses.Loss):
     is stretched so that both come to π."""
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
-        y_true = _crop(y_true, y_pred)
+        y_true = crop(y_true, y_pred)
         idle = ops.convert_to_tensor([math.radians(angle) for angle in IDLE_DEGREES], y_pred.dtype)
 
         def error(target: Tensor) -> Tensor:

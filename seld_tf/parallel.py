@@ -4,12 +4,8 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from seld_tf.console import progress
-
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 
 
 def cores() -> int:
@@ -17,12 +13,12 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_parallel(
-    work: Callable[[_Item], _Result],
-    items: Sequence[_Item],
+def in_parallel[Item, Result](
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
     title: str | None = None,
     stop: threading.Event | None = None,
-) -> Iterator[_Result]:
+) -> Iterator[Result]:
     """The results in order. An error or Ctrl-C drops the items that have not begun.
 
     Args:

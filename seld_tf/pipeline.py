@@ -17,7 +17,7 @@ from seld_tf.config import Config
 from seld_tf.features import Standardize
 from seld_tf.parallel import cores
 from seld_tf.records import Records
-from seld_tf.storage.paths import Remote
+from seld_tf.storage.paths import Remote, local_copy
 from seld_tf.targets import TARGETS
 
 _MOST_WORKERS = 16  # each holds a batch
@@ -33,7 +33,7 @@ class Pipeline:
 
     def __init__(self, source: Records, config: Config, splits: Collection[int]) -> None:
         config = config.model_copy(update={"features": source.features})
-        self._config = config
+        self._config, self._decode = config, source.decode
         self._targets = TARGETS[config.model.head](config, len(source.classes))
         self.standardize = Standardize(config.features)
         self.standardize.set_statistics(source.moments(splits))
@@ -55,7 +55,7 @@ class Pipeline:
     def batches(
         self, stage: str | None = None, first_step: int = 0, part: tuple[int, int] = (0, 1)
     ) -> tf.data.Dataset:
-        """Endless `(features, targets)`, as `seld_tf.losses` describes them.
+        """Endless `(features, targets)`, as `seld_tf.losses` or `source_losses` describes them.
 
         Args:
             stage: The stage whose mixup applies; None for no mixup.
@@ -117,17 +117,8 @@ class Pipeline:
         count = (tf.minimum(start + self._size, frames) - 1) // chunk - first + 1
         index = self._offsets.row_splits[shard] + first
         offset, end = self._offsets.values[index], self._offsets.values[index + count]
-        buffer = (
-            end - offset if self._remote else 0
-        )  # one request for the window, not three a second
-        reader = tf.raw_ops.TFRecordDatasetV2(
-            filenames=self._files[shard],
-            compression_type="",
-            buffer_size=buffer,
-            byte_offsets=offset,
-        )
-        examples = tf.data.experimental.from_variant(reader, tf.TensorSpec((), tf.string))
-        decoded = records.decode(examples.take(count).batch(count).get_single_element(), features)
+        read = _fetch_examples if self._remote else _read_examples
+        decoded = self._decode(read(self._files[shard], offset, end, count))
         picks = (start + tf.range(self._size, dtype=tf.int64)) % frames - first * chunk
         window = {
             "parts": {str(part): decoded[part] for part in features.shapes},
@@ -136,3 +127,22 @@ class Pipeline:
         return tf.nest.map_structure(
             lambda x: tf.ensure_shape(tf.gather(x, picks), (self._size, *x.shape[1:])), window
         )
+
+
+def _read_examples(file: Any, offset: Any, end: Any, count: Any) -> Any:
+    """The `count` examples that lie between two bytes of a local file."""
+    reader = tf.raw_ops.TFRecordDatasetV2(
+        filenames=file, compression_type="", buffer_size=0, byte_offsets=offset
+    )
+    examples = tf.data.experimental.from_variant(reader, tf.TensorSpec((), tf.string))
+    return examples.take(count).batch(count).get_single_element()
+
+
+def _fetch_examples(url: Any, offset: Any, end: Any, count: Any) -> Any:
+    """The same from an object store, in one request. TensorFlow's reader checks their sums."""
+
+    def fetch(url: Any, offset: Any, end: Any, count: Any) -> Any:
+        with local_copy(Remote(url.numpy().decode()), int(offset), int(end)) as file:
+            return _read_examples(str(file), 0, end - offset, count)
+
+    return tf.ensure_shape(tf.py_function(fetch, [url, offset, end, count], tf.string), [None])

@@ -5,14 +5,17 @@ An example holds raw little-endian arrays:
 - each feature part, `(chunk frames, bins, channels)`, with zeros after the recording's end;
 - `events`, float64 `(events, 5)`: index in the recording, class, onset, offset, and the chunk's
   first frame, for each event that touches the chunk;
-- `directions`, float32 `(events, chunk frames, 2)`: their azimuth and elevation in degrees.
+- `directions`, float32 `(events, chunk frames, 2)`: their azimuth and elevation in degrees;
+- `distances`, float32 `(events, chunk frames)`: in metres, or 0 if unknown. Records of
+  versions 1 to 3 have none.
 
 The manifest lists each example's byte offset, so that any window can be read directly.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from copy import copy
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,7 +26,7 @@ from seld_tf.config import Features, parse_features
 from seld_tf.datasets import folds
 from seld_tf.datasets.editions import BY_YEAR
 from seld_tf.errors import SeldError
-from seld_tf.events import Event
+from seld_tf.events import Event, places_among, with_distances
 from seld_tf.metrics import Judge, choose_metric
 from seld_tf.storage import paths
 from seld_tf.storage.paths import PathLike, Place
@@ -32,6 +35,7 @@ KIND = "records"
 STATISTICS = "statistics.npz"
 FRAMING_BYTES = 16  # a TFRecord's length and two checksums
 EVENT_COLUMNS = 5
+LABELS = ("events", "directions", "distances")
 _READ_CHUNKS = 10
 
 
@@ -60,6 +64,7 @@ def encode(
         **parts,
         "events": np.array(rows, "<f8"),
         "directions": np.array([event.directions(times) for event in events.values()], "<f4"),
+        "distances": np.nan_to_num([e.distances(times) for e in events.values()]).astype("<f4"),
     }
     example = tf.train.Example()
     for name, values in arrays.items():
@@ -69,9 +74,12 @@ def encode(
 
 def decode(examples: Any, features: Features) -> dict[str, Any]:
     """Joins consecutive examples into tensors: parts `(frames, bins, channels)` in their storage
-    type, `events` and `directions`."""
-    names = [*features.shapes, "events", "directions"]
-    raw = tf.io.parse_example(examples, dict.fromkeys(names, tf.io.FixedLenFeature((), tf.string)))
+    type, and the `LABELS`."""
+    text = tf.io.FixedLenFeature((), tf.string)
+    specs = dict.fromkeys([*features.shapes, *LABELS], text)
+    raw = tf.io.parse_example(
+        examples, specs | {"distances": tf.io.FixedLenFeature((), tf.string, "")}
+    )
     decoded = {
         str(part): tf.reshape(
             tf.io.decode_raw(raw[part], storage_type(features, part)), (-1, *size)
@@ -81,17 +89,19 @@ def decode(examples: Any, features: Features) -> dict[str, Any]:
     for name, dtype, shape in (
         ("events", tf.float64, (-1, EVENT_COLUMNS)),
         ("directions", tf.float32, (-1, chunk_frames(features), 2)),
+        ("distances", tf.float32, (-1, chunk_frames(features))),
     ):
         decoded[name] = tf.reshape(
             tf.io.decode_raw(tf.strings.reduce_join(raw[name]), dtype), shape
         )
-    return decoded
+    lacking = tf.shape(decoded["events"])[0] - tf.shape(decoded["distances"])[0]
+    return decoded | {"distances": tf.pad(decoded["distances"], [[0, lacking], [0, 0]])}
 
 
 @dataclass(frozen=True)
 class Shard:
     """One recording. `offsets` has the start of each example, then the size of the file.
-    `fingerprints` are those of the `Recording`."""
+    `fingerprints` are those of the `Recording`. `distances` says whether a label has one."""
 
     name: str
     split: int
@@ -100,9 +110,10 @@ class Shard:
     labelled: bool
     offsets: list[int]
     fingerprints: Sequence[str] = ()
+    distances: bool = False
 
     @classmethod
-    def from_json(cls, entry: storage.Json) -> "Shard":
+    def from_json(cls, entry: storage.Json) -> Shard:
         fields = {key: value for key, value in entry.items() if key != "marks"}
         return cls(**fields, fingerprints=entry.get("marks", ()))
 
@@ -166,6 +177,7 @@ class Records:
                 f"(built for {manifest['config']['name']}); build records for this config"
             )
         self.classes: tuple[str, ...] = tuple(manifest["job"]["classes"])
+        self._numbers = list(range(len(self.classes)))  # of the stored classes, among `classes`
         self.dataset: str = manifest["dataset"]
         self.terms: str = manifest["terms"]
         self.folds = folds.from_json(manifest["folds"]) if "folds" in manifest else folds.FOUR_FOLDS
@@ -175,6 +187,28 @@ class Records:
         self.judge = Judge(self.classes, self.metric, features.array)
         self._fingerprints = manifest["fingerprints"]
         self._shards = [Shard.from_json(entry) for entry in manifest["shards"]]
+
+    def with_classes(self, classes: Sequence[str]) -> Records:
+        """The records for a model of these classes, among which their own must be."""
+        records = copy(self)
+        records.classes, records.judge = tuple(classes), replace(self.judge, classes=tuple(classes))
+        records._numbers = places_among((self.classes[n] for n in self._numbers), classes)
+        return records
+
+    def decode(self, examples: Any) -> dict[str, Any]:
+        """As the function `decode`, with class numbers that index `classes`."""
+        decoded = decode(examples, self.features)
+        index, label, *rest = tf.unstack(decoded["events"], axis=1)
+        label = tf.gather(tf.constant(self._numbers, tf.float64), tf.cast(label, tf.int32))
+        return decoded | {"events": tf.stack([index, label, *rest], axis=1)}
+
+    def unlabelled_classes(self, splits: Collection[int]) -> list[str]:
+        """Those that no event of these splits has."""
+        lacking = set(range(len(self.classes)))
+        for shard in self.shards(splits):
+            for chunk in self.chunks(shard) if lacking & set(self._numbers) else ():
+                lacking -= set(chunk["events"][:, 1].astype(int).tolist())
+        return [self.classes[number] for number in sorted(lacking)]
 
     def shards(self, splits: Collection[int], labelled: bool = True) -> list[Shard]:
         """The recordings of these splits. Each must be there, whole and, by default, labelled."""
@@ -189,6 +223,10 @@ class Records:
             if damage := shard.damage(self.folder):
                 raise SeldError(f"{damage}; the same `seld-tf build` mends it")
         return chosen
+
+    def labelled_shards(self, split: int) -> list[Shard]:
+        """Those of a split that the records may lack."""
+        return [shard for shard in self._shards if shard.split == split and shard.labelled]
 
     def fingerprints(self, splits: Collection[int]) -> dict[str, dict[str, str]]:
         """Identifies the labels of these splits, and the audio that the caller's features use."""
@@ -209,22 +247,22 @@ class Records:
         """A recording's decoded examples, a few at a time, without the padding after its end."""
         left = shard.frames
         path = self.folder / shard.file
-        with storage_errors(path):
-            for examples in tf.data.TFRecordDataset(str(path)).batch(_READ_CHUNKS):
-                chunk = {k: value.numpy() for k, value in decode(examples, self.features).items()}
+        with storage_errors(path), paths.local_copy(path) as file:
+            for examples in tf.data.TFRecordDataset(str(file)).batch(_READ_CHUNKS):
+                chunk = {k: value.numpy() for k, value in self.decode(examples).items()}
                 yield chunk | {str(part): chunk[part][:left] for part in self.features.shapes}
                 left -= _READ_CHUNKS * chunk_frames(self.features)
 
     def verify(self, splits: Collection[int]) -> None:
         """Reads these splits through, and names the first shard that is damaged."""
         for shard in self.shards(splits):
-            with storage_errors(path := self.folder / shard.file):
-                tf.data.TFRecordDataset(str(path)).reduce(0, lambda count, _: count + 1)
+            with storage_errors(path := self.folder / shard.file), paths.local_copy(path) as file:
+                tf.data.TFRecordDataset(str(file)).reduce(0, lambda count, _: count + 1)
 
     def events(self, chunks: Sequence[Mapping[str, np.ndarray]]) -> list[Event]:
-        """The labels of a recording, from the `events` and `directions` of all its chunks."""
-        rows = np.concatenate([chunk["events"] for chunk in chunks])
-        directions = np.concatenate([chunk["directions"] for chunk in chunks])
+        """The labels of a recording, from the `LABELS` of all its chunks."""
+        rows, directions, distances = (np.concatenate([c[key] for c in chunks]) for key in LABELS)
+        metres = np.where(distances > 0, distances, np.nan).astype(float)
         events = []
         for index in np.unique(rows[:, 0]):
             own = rows[:, 0] == index
@@ -233,6 +271,7 @@ class Records:
             path = np.column_stack([times.ravel(), directions[own].reshape(-1, 2)])
             moves = np.ptp(path[:, 1:], axis=0).any()
             azimuth, elevation = path[np.argmin(np.abs(path[:, 0] - (onset + offset) / 2)), 1:]
-            event = self.classes[int(label)], onset, offset, float(azimuth), float(elevation)
-            events.append(Event(*event, trajectory=path if moves else None))
+            fields = self.classes[int(label)], onset, offset, float(azimuth), float(elevation)
+            event = Event(*fields, trajectory=path if moves else None)
+            events.append(with_distances(event, path[:, 0], metres[own].ravel()))
         return events

@@ -56,10 +56,9 @@ def trained(records_for, tmp_path_factory):
     """A small causal run that has learned enough to find events."""
     from seld_tf.training.trainer import train
 
-    sizes = ["model.width=0.4", "stages.joint.steps=200", "train.batch_size=8"]
-    config = tiny_config(
-        "compact_stream", *sizes, "train.window_seconds=2", "stages.joint.rate=0.01"
-    )
+    sizes = ["model.width=0.4", "model.dilations=[1, 2]", "model.locator=null"]
+    training = ["stages.joint.steps=160", "train={batch_size: 4, window_seconds: 2}"]
+    config = tiny_config("compact_stream", *sizes, *training)
     return train(config, records_for(config), tmp_path_factory.mktemp("run"))
 
 

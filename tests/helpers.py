@@ -14,15 +14,29 @@ TINY = [
     "train.window_seconds=0.64",
     "inference={window_seconds: 1.28, margin_before_seconds: 0.16, margin_after_seconds: 0.16}",
 ]
+SHALLOW_LOCATOR = "model.locator={dilations: [1], hindsight: [2]}"
 
 
 def tiny_config(name, *overrides):
     model, own = load_config(name).model, []
     if model.kind == "locator":  # a window longer than its hindsight, and maps that have peaks
         own = ["train.window_seconds=1.28", "model.width=0.25"]
+    if model.kind == "namer":  # each of the locator's layers takes a second to trace and export
+        own = [SHALLOW_LOCATOR]
     if model.kind == "crnn":  # each level of a TrellisNet takes seconds to trace
         own = [f"model.{part}.dilations=[1, 2]" for part in ("sed", "doa")]
     return load_config(name, [*TINY, *own, *overrides], strict=False)
+
+
+def source_targets(present, label=0, direction=(1, 0, 0), distance=0):
+    """From `present` `(batch, frames, sources)`, and the rest for each source or for all."""
+    present = np.array(present, np.float32)
+    return {
+        "present": present,
+        "label": np.broadcast_to(label, present.shape).astype(np.int32),
+        "direction": np.broadcast_to(direction, (*present.shape, 3)).astype(np.float32),
+        "distance": np.broadcast_to(distance, present.shape).astype(np.float32),
+    }
 
 
 def plane_wave(azimuth, elevation, samples=24000, seed=0):

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from helpers import plane_wave
+from helpers import plane_wave, source_targets
 
 from seld_tf import SeldError, augment
-from seld_tf.augment import colour, mixing, rotation
+from seld_tf.augment import colour, mixing, others, rotation
 from seld_tf.config import Augment, load_config
 from seld_tf.features import FrontEnd, Standardize
 from seld_tf.geometry import foa_gains, to_vectors
@@ -44,7 +44,9 @@ def test_rotating_features_equals_extracting_them_from_rotated_audio(name, overr
     parts = FrontEnd(features)(np.stack([heard(features.formats, sources)] * count))
     doa = np.tile(np.float32([[1, *np.radians(sources[0])], [0, 0, 0]]), (count, 1, 1, 1, 1))
     draws = {"rotation": (np.arange(count, dtype=np.float32)[:, None] + 0.5) / count}
-    found, doa = rotation.rotate(parts, doa, features, draws)
+    found, turned = rotation.rotate(parts, {"doa": doa}, features, draws)
+    listed = source_targets(np.ones((count, 1, 1)), direction=to_vectors(*sources[0]))
+    doa, listed = turned["doa"], rotation.rotate(parts, listed, features, draws)[1]
     for part in parts:
         a, b = np.array(found[part]), np.array(expected[part])
         if part == "spectrum":
@@ -53,6 +55,7 @@ def test_rotating_features_equals_extracting_them_from_rotated_audio(name, overr
     angles = np.degrees(np.array(doa)[:, 0, 0, 0, 1:])
     wanted = to_vectors(*np.array(images)[:, 0].T)
     np.testing.assert_allclose(to_vectors(*angles.T), wanted, atol=1e-5)
+    np.testing.assert_allclose(listed["direction"][:, 0, 0], wanted, atol=1e-5)
     assert np.abs(angles).max() <= 180 and not np.array(doa)[:, 0, 0, 1].any()
 
 
@@ -85,17 +88,33 @@ def test_a_band_limit_is_what_a_low_sample_rate_leaves():
 
 def test_noise_lies_below_the_sound_or_replaces_it_and_its_labels():
     field, noise = field_of(plane_wave(0, 0)).repeat(2, 0), np.ones((3, 20, 64, 5), np.float32)
-    targets = {
-        "logits": np.ones((2, 51, 1), np.float32),
-        "doa": np.ones((2, 51, 1, 1, 3), np.float32),
-    }
+    targets = source_targets(np.ones((2, 51, 1)))
     draws = augment.draw(2, None, [0]) | {"noise": np.float32([[0.2, 0, 0, 0], [0, 0, 0, 0]])}
     config = Augment(noise=0.5, noise_alone=0.1)
     noisy, targets = mixing.add_noise((field, targets), config, noise, draws)
     assert np.mean(noisy[..., 0], (1, 2)) / field[..., 0].mean() == pytest.approx([1.1, 0.1], 1e-3)
-    assert np.max(targets["logits"], (1, 2)).tolist() == [1, 0] and not np.any(
-        targets["doa"][1, ..., 0]
-    )
+    assert np.max(targets["present"], (1, 2)).tolist() == [1, 0]
+
+
+def test_another_sound_comes_from_one_direction_and_has_no_label():
+    features = load_config("compact_foa").features
+    white, sounds = augment.backgrounds(features)[0], augment.other_sounds(features)
+    field, targets = white[None].repeat(2, 0), source_targets(np.zeros((2, 199, 1)))
+    drawn = [[whether, 0.3, 1, 1, 0.25, 0.5, 0] for whether in (0.1, 0.9)]
+    draws = {"other": np.float32(drawn)}
+    mixed, after = others.add_other_sounds((field, targets), 0.5, sounds, white, draws)
+    added = np.sum(mixed - field, axis=(1, 2))
+    assert after is targets and not added[1].any()
+    np.testing.assert_allclose(added[0, 2:] / added[0, 0], [0, 0.94, 0], atol=0.06)
+
+
+def test_a_disguised_sound_has_moved_and_lost_its_label():
+    field = np.zeros((2, 3, 64, 5), np.float32)
+    field[:, :, 30] = 1
+    batch, draws = (field, source_targets(np.ones((2, 3, 1)))), np.float32([[0, 0], [0.9, 0]])
+    moved, targets = others.disguise(batch, 0.5, {"disguise": draws})
+    assert np.argmax(moved[:, 0, :, 0], axis=1).tolist() == [49, 30]
+    assert np.max(targets["present"], (1, 2)).tolist() == [0, 1]
 
 
 @pytest.mark.parametrize("name", ["compact_foa", "compact_mic"])
@@ -106,8 +125,7 @@ def test_backgrounds_are_steady_and_diffuse_or_directional_at_the_stated_level(n
     sums = noise[:, :, 10:50].sum((1, 2))
     coherence = np.linalg.norm(sums[:, 2:], axis=1) / np.sqrt(sums[:, 0] * sums[:, 1])
     assert coherence[0] < 0.05 and coherence.max() > 0.7
-    field, activity = np.ones((64, 199, 64, 5), np.float32), np.ones((64, 199, 1), np.float32)
-    batch = field, {"logits": activity, "doa": np.ones((64, 199, 1, 1, 3), np.float32)}
+    batch = np.ones((64, 199, 64, 5), np.float32), source_targets(np.ones((64, 199, 1)))
     alone, _ = mixing.add_noise(batch, Augment(noise_alone=1), noise, augment.draw(64, None, [0]))
     decibels = 10 * np.log10(np.mean(alone[..., 0], (1, 2)))
     assert -40.01 < decibels.min() < -35 and -15 < decibels.max() < -9.99

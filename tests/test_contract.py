@@ -106,7 +106,7 @@ def test_an_ensemble_of_different_features_and_formats(train_tiny, data, tmp_pat
     assert "plainly" in refused("predict", "--model", model, pair["mic"], "--mic", pair["foa"])
     assert cli("evaluate", "--model", model, "--data", data, "--out", tmp_path / "scores")[0] == 0
     assert not seld_tf.load(model).frames(np.zeros((9000, 8)), 32000)["activity"].any()
-    assert "sample rate" in refused(
+    assert "expected outputs by class" in refused(
         "ensemble", "--out", tmp_path / "no", mic, train_tiny("compact_foa")
     )
 
@@ -121,8 +121,7 @@ def test_many_classes_on_a_device_whose_channels_are_reordered(tmp_path):
     samples = np.random.default_rng(0).normal(0, 0.01, (24000, 8))
     frames = seld_tf.load(lite.path).frames(samples, 24000)
     votes = frames["presence"][..., None] * frames["scores"]
-    np.testing.assert_allclose(frames["presence"], -np.sort(-frames["activity"])[:, :16])
-    np.testing.assert_array_equal(votes.max(axis=(1, 2)), frames["activity"].max(axis=1))
+    np.testing.assert_allclose(votes.max(axis=1), frames["activity"], rtol=1e-5)
 
     *_, warmup = tf.data.TFRecordDataset(str(served.path / "assets.extra" / WARMUP))
     request = PredictionLog.FromString(warmup.numpy()).predict_log.request

@@ -7,13 +7,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import soundfile
-from helpers import TINY, tiny_config
+from helpers import TINY, plane_wave, tiny_config
 
 import seld_tf
 from seld_tf.config import load_array
 from seld_tf.datasets import challenge, editions, open_dataset
 from seld_tf.evaluation.selection import select
 from seld_tf.events import read_events
+from seld_tf.records import Records
 from seld_tf.training import runs
 from tfrecords_builder.simulation import simulate
 
@@ -77,7 +78,7 @@ def test_own_recordings_are_split_trained_on_and_scored(data, trained, tmp_path,
     page = (tmp_path / "scores/report.html").read_text()
     assert status == 0 and "2022 metric, macro" in table and r"\<b\>x\</b\>" in table
     assert "<b>" not in page and all(t in page for t in ("&lt;b&gt;x&lt;/b&gt;", "=1+1", "犬"))
-    assert page.count("<h2>") == 6 and "<script" not in page and 'src="http' not in page
+    assert page.count("<h2>") == 8 and "<script" not in page and 'src="http' not in page
     (fresh / "i.csv").write_text("class,onset,offset,azimuth,elevation,confidence\n犬,1,2,0,0,0.9")
     assert "predictions" in refused(
         "evaluate", "--model", run, "--data", fresh, "--out", own / "no"
@@ -315,3 +316,29 @@ def test_times_of_day_are_refused(data, tmp_path, refused):
     root = lay_out(data, tmp_path / "own", "ab")
     (root / "a.csv").write_text("class,onset,offset,azimuth,elevation\nowl,14:00:01,14:00:02,0,0")
     assert "from the start" in refused("build", "--data", root, "--out", tmp_path / "records")
+
+
+def test_the_stereo_dataset_of_2025(tmp_path, cli):
+    """Its audio is W + Y and W - Y, and its labels mirror the azimuth to the front."""
+    for site, name in (("train", "fold3_room4"), ("test", "fold4_room8")):
+        path = f"dev-{site}-tau/{name}_mix001_deg045_start0120"
+        for kind in ("stereo", "metadata"):
+            (tmp_path / f"data/{kind}_dev/dev-{site}-tau").mkdir(parents=True)
+        w, y, _, _ = plane_wave(40, 0, 48000).T
+        soundfile.write(tmp_path / f"data/stereo_dev/{path}.wav", np.c_[w + y, w - y], 24000)
+        rows = "".join(f"{frame},8,1,40,250,1\n" for frame in range(20))
+        header = "frame,class,source,azimuth,distance,onscreen\n"
+        (tmp_path / f"data/metadata_dev/{path}.csv").write_text(header + rows)
+    dataset = open_dataset(tmp_path / "data", ["mic"])
+    assert dataset.year == 2025 and [r.split for r in dataset.recordings] == [4, 3]
+    assert (
+        cli("build", "--config=compact_mic", "--data", tmp_path / "data", "--out", tmp_path / "r")[
+            0
+        ]
+        == 0
+    )
+    records = Records(tmp_path / "r", tiny_config("compact_mic").features)
+    (shard,) = records.shards([3])
+    (event,) = records.events(list(records.chunks(shard)))
+    assert (event.label, event.azimuth, event.distance) == ("music", 40, 2.5)
+    assert records.metric.year == 2025 and records.features.array.count == 2 and shard.distances

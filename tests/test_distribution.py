@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import TINY, free_port, tiny_config, weights
+from helpers import SHALLOW_LOCATOR, TINY, free_port, tiny_config, weights
 
 from seld_tf.models import build_network
 from seld_tf.pipeline import Pipeline
@@ -19,6 +19,7 @@ from seld_tf.training.trainer import train
 # No dropout and no scene mixing, whose draws depend on what a replica holds.
 SMALL = [
     "model={width: 0.25, filters: [32, 48], dilations: [1], dropout: 0}",
+    SHALLOW_LOCATOR,
     "augment.scene_mix=0",
     "train.batch_size=4",
     "stages.joint={steps: 6, rate: 0.002}",
@@ -42,9 +43,9 @@ def assert_same_weights(run, expected):
         np.testing.assert_allclose(values, expected[key], atol=2e-4, rtol=1e-3, err_msg=key)
 
 
-def test_workers_read_their_own_shares_of_each_batch(records):
-    config = tiny_config("compact_foa", *SMALL, "stages.joint.mixup={}")
-    pipeline = Pipeline(Records(records, config.features), config, [2, 3])
+def test_workers_read_their_own_shares_of_each_batch(records_for):
+    config = tiny_config("seldnet", "train.batch_size=4", "stages.joint.mixup={}")
+    pipeline = Pipeline(Records(records_for(config), config.features), config, [2, 3])
     whole, *shares = (
         next(pipeline.batches("joint", 5, part).as_numpy_iterator())
         for part in ((0, 1), (0, 2), (1, 2))

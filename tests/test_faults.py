@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from helpers import TINY, tiny_config, weights
 
 import seld_tf
 from seld_tf import stages, storage
+from seld_tf.pipeline import Pipeline
 from seld_tf.records import Records
 from seld_tf.training import monitor
 from seld_tf.training.finetune import Origin
@@ -148,11 +150,15 @@ def test_other_peoples_files_run_no_code(trained, records, tmp_path, scene, refu
     assert not sign.exists()
 
 
-def test_records_and_runs_go_through_gfile(data, records, scene, cli, refused):
-    """On TensorFlow's file system in memory."""
-    assert cli("build", "--data", data, "--out", "ram://bucket/records")[0] == 0
-    found = Records("ram://bucket/records", tiny_config("compact_foa").features)
-    assert found.shards([2]) == Records(records, found.features).shards([2])
-    assert "pip install '.[io]'" in refused("train", "--records", "s3://b/r", "--out", "run")
+def test_records_and_runs_can_be_in_an_object_store(data, records, scene, cli, refused):
+    """On fsspec's file system in memory."""
+    assert cli("build", "--data", data, "--out", "memory://bucket/records")[0] == 0
+    config = tiny_config("compact_foa")
+    remote, local = (Records(at, config.features) for at in ("memory://bucket/records", records))
+    assert remote.shards([2]) == local.shards([2])
+    first, second = (next(iter(Pipeline(r, config, [2]).batches())) for r in (remote, local))
+    np.testing.assert_array_equal(first[0], second[0])
+    with mock.patch("fsspec.filesystem", side_effect=ImportError):
+        assert "pip install '.[io]'" in refused("train", "--records", "s3://b/r", "--out", "run")
     assert "found ftp://" in refused("train", "--records", "ftp://b/r", "--out", "run")
     assert "on this machine" in refused("simulate", "--out", "gs://b/data")

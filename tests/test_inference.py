@@ -127,12 +127,50 @@ TRACKED = Thresholds(0.7, 0.4, gap=2, merge_degrees=20, settle=10)
 
 
 def test_an_unsure_model_gives_one_event_with_the_class_of_most_activity():
-    activity = [[0.5, 0.3]] * 4 + [[0.2, 0.6]] * 8 + [[0.35, 0.3]] * 2
+    activity = [[0.72, 0.2]] * 4 + [[0.2, 0.72]] * 8 + [[0.35, 0.3]] * 2
     (event,) = events([frames(activity, np.array([10, 15]))], TRACKED)
     assert (event.label, round(event.offset * 50 - 0.5)) == ("b", 13)
     live = Decoder("ab", 0.02, TRACKED, report_every=1)
     labels = [u.label for u in live.push(frames(activity)) + live.finish()]
     assert labels[0] == "a" and labels[-1] == "b"
+
+
+def test_classes_that_are_each_unlikely_do_not_add_up_to_an_event():
+    assert not events([frames([[0.055] * 13] * 50)], TRACKED, "abcdefghijklm")
+
+
+def test_a_live_onset_waits_until_its_class_is_likely():
+    live = Decoder("ab", 0.02, TRACKED, report_every=1)
+    assert not live.push(frames([[0.45, 0.35]] * 6))
+    onset = live.push(frames([[0.1, 0.8]]))[0]
+    assert (onset.kind, onset.label, onset.time) == ("onset", "b", 0)
+
+
+@given(st.integers(0, 1000), st.floats(0.1, 0.9))
+def test_no_confidence_is_below_the_threshold(seed, threshold):
+    activity = np.random.default_rng(seed).dirichlet([0.4] * 4, 30)[:, :3].repeat(3, 0)
+    limits = replace(TRACKED, start=threshold, release=threshold / 2, settle=4)
+    live = Decoder("abc", 0.02, limits, report_every=1)
+    reported = [*events([frames(activity)], limits, "abc"), *live.push(frames(activity))]
+    assert all(item.confidence > threshold for item in [*reported, *live.finish()])
+
+
+def test_of_many_classes_the_most_active_are_sources():
+    found = frames(np.random.default_rng(0).random((5, 20)))
+    np.testing.assert_array_equal(found["presence"], -np.sort(-found["activity"])[:, :16])
+
+
+@pytest.mark.parametrize("classes", [["dog"], ["dog", "other"]])
+def test_a_source_of_no_class_is_left_out_or_reported_as_other(classes):
+    ones = np.ones((20, 2), np.float32)
+    scores = ones[..., None] * np.float32([[0.9, 0], [0.1, 0]])[:, : len(classes)]
+    angles = {"source_azimuth": ones * [30, -90], "source_elevation": 0 * ones}
+    found = {"activity": ones, "presence": ones, "scores": scores, **angles}
+    found["source_distance"] = np.linspace([1, 3], [2, 3], 20)
+    (dog,) = events([found], TRACKED, classes)
+    assert dog.distances(np.array([0, 1])) == pytest.approx([1, 2]) and 1.4 < dog.distance < 1.5
+    both = events([found], replace(TRACKED, report_other=True), classes)
+    assert sorted((e.label, round(e.azimuth)) for e in both) == [("dog", 30), ("other", -90)]
 
 
 @pytest.mark.parametrize(("activity", "azimuths"), [(0.75, [10, 50]), (0.96, [10, 10])])

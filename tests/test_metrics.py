@@ -95,7 +95,9 @@ directions = st.lists(
 @given(directions, directions)
 def test_matching_equals_brute_force(a, b):
     few, many = sorted((a, b), key=len)
-    best = min(sum(map(angle, few, order)) for order in itertools.permutations(many, len(few)))
+    best = min(
+        sum(map(angle, few, order, strict=True)) for order in itertools.permutations(many, len(few))
+    )
     rows, errors, _ = match(np.zeros(len(a)), np.array(a), np.zeros(len(b)), np.array(b))
     assert errors.sum() == pytest.approx(best, abs=1e-5) and len(set(rows)) == len(few)
 

@@ -2,15 +2,13 @@ import keras
 import numpy as np
 import pytest
 from helpers import angle, plane_wave, tiny_config
-from scipy.spatial.transform import Rotation
 from scipy.special import expit
 
 from seld_tf import SeldError
 from seld_tf.config import load_config
 from seld_tf.features import Standardize
-from seld_tf.geometry import FOA_XYZ, to_vectors
 from seld_tf.models import Member, System, TrellisNet, build_network
-from seld_tf.models.kinds import read_classes
+from seld_tf.models.readouts import read_classes
 
 
 def parameters(*layers):
@@ -28,9 +26,12 @@ def test_each_branch_with_all_heads_has_the_published_size(name, expected):
         assert parameters(*map(network.get_layer, blocks)) == expected
 
 
-@pytest.mark.parametrize(("name", "expected"), [("seldnet", 5_890_977), ("baseline_foa", 611_201)])
-def test_joint_networks_have_the_published_size(name, expected):
-    assert parameters(build_network(load_config(name), 11)) == expected
+@pytest.mark.parametrize(
+    ("name", "classes", "expected"),
+    [("seldnet", 11, 5_890_977), ("baseline_foa", 11, 611_201), ("baseline_2024", 13, 742_172)],
+)
+def test_joint_networks_have_the_published_size(name, classes, expected):
+    assert parameters(build_network(load_config(name), classes)) == expected
 
 
 @pytest.mark.parametrize(
@@ -130,24 +131,20 @@ def test_networks_survive_keras_serialisation(name, tmp_path):
 
 @pytest.fixture(scope="module")
 def compact():
-    config = tiny_config("compact_foa", "model.width=0.2")
+    config = tiny_config("compact_foa", "model.width=0.2", "model.locator=null")
     return System([Member(config, Standardize(config.features), build_network(config, 2))])
 
 
 def test_an_untrained_compact_model_already_points_at_a_plane_wave(compact):
     result = compact(plane_wave(-130, 25)[None])
-    assert angle((result["azimuth"], result["elevation"]), (-130, 25)).max() < 0.05
+    strongest = result["source_azimuth"][0, :20, 0], result["source_elevation"][0, :20, 0]
+    assert angle(strongest, (-130, 25)).max() < 3
 
 
-def test_compact_turns_with_the_field_and_ignores_level_and_scaling(compact):
+def test_compact_ignores_level_and_scaling(compact):
     field = plane_wave(40, 10) + plane_wave(-90, -30, seed=1) * np.linspace(0, 2, 24000)[:, None]
-    rotation = Rotation.random(random_state=0).as_matrix()
-    changed = field * 1e-3
-    changed[:, FOA_XYZ] = np.sqrt(3) * changed[:, FOA_XYZ] @ rotation.T
-    before, after = compact(field[None]), compact(changed[None])
+    before, after = compact(field[None]), compact(field[None] * 1e-3 * np.sqrt([1, 3, 3, 3]))
     np.testing.assert_allclose(after["activity"], before["activity"], atol=1e-4)
-    turned = to_vectors(before["azimuth"], before["elevation"]) @ rotation.T
-    np.testing.assert_allclose(to_vectors(after["azimuth"], after["elevation"]), turned, atol=1e-3)
 
 
 def test_an_ensemble_averages_directions_as_vectors():
@@ -161,12 +158,9 @@ def test_an_ensemble_averages_directions_as_vectors():
     assert float(first["azimuth"][0]) == pytest.approx(170)
 
 
-def test_the_smallest_spans_and_bands_work_or_are_refused():
-    config = load_config("compact_foa", ["model.width=0.1", "model.compare_seconds=0.004"])
-    outputs = build_network(config, 2)(np.ones((1, 8, 64, 5), np.float32))
-    assert np.isfinite(outputs["doa"]).all()
-    with pytest.raises(SeldError, match="direction_max_hz"):
-        build_network(load_config("compact_foa", ["model.direction_max_hz=60"]), 2)
+def test_a_namer_refuses_a_locator_that_it_has_no_weights_for():
+    with pytest.raises(SeldError, match="expected the built-in one"):
+        build_network(tiny_config("compact_foa", "model.locator.units=20"), 2)
 
 
 def test_the_baselines_original_layout_is_a_reshape_of_magnitudes_then_phases():

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
-from helpers import tiny_config
+from helpers import source_targets, tiny_config
 from scipy import stats
 
 from seld_tf import augment
 from seld_tf.config import Augment, Mixup
 from seld_tf.datasets import open_dataset
+from seld_tf.geometry import to_vectors
 from seld_tf.pipeline import Pipeline
 from seld_tf.records import Records
 
@@ -28,22 +29,24 @@ def test_an_epoch_is_every_window_once_with_its_labels(records_for, data):
         records.shards([2, 4]), dataset.only([2, 4]).recordings, strict=True
     ):
         field = np.concatenate([chunk["soundfield"] for chunk in records.chunks(shard)])
-        doa, time = np.zeros((300, 6, 3)), np.arange(300) * 0.02
+        sums, time = np.zeros((300, 6, 5)), np.arange(300) * 0.02
         for e in dataset.events(recording):
             active = (e.onset <= time) & (time < e.offset)
-            angles = np.radians(e.directions(time[active]))
-            doa[active, dataset.classes.index(e.label)] = np.insert(angles, 0, 1, axis=1)
+            rows = np.insert(to_vectors(*e.directions(time[active]).T), [0, 0], [1, e.distance], 1)
+            sums[active, dataset.classes.index(e.label)] += rows
         for start in (0, 50, 100, 150, 174):
-            expected[field[start : start + 126].tobytes()] = shard.name, doa[start : start + 126]
+            expected[field[start : start + 126].tobytes()] = shard.name, sums[start : start + 126]
 
     source = pipeline(records_for, "compact_foa", *overrides, splits=(2, 4))
     assert source.steps_per_epoch == 4
     order = []
     for features, targets in take(source.batches(), 8):
-        for window, doa, activity in zip(features, targets["doa"], targets["logits"], strict=True):
+        rows = np.stack([targets["present"], targets["distance"]], axis=-1)
+        rows = np.concatenate([rows, targets["direction"]], axis=-1)
+        by_class = np.einsum("btsc,btsx->btcx", np.eye(6)[targets["label"]], rows)
+        for window, own in zip(features, by_class, strict=True):
             order.append(window.tobytes())
-            np.testing.assert_allclose(doa[:, 0], expected[order[-1]][1], atol=1e-6)
-            np.testing.assert_array_equal(activity, doa[:, 0, :, 0])
+            np.testing.assert_allclose(own, expected[order[-1]][1], atol=1e-5)
     assert set(order[:20]) == set(order[20:]) == set(expected) and order[:20] != order[20:]
     assert len({expected[window][0] for window in order[:5]}) > 1
 
@@ -106,12 +109,12 @@ def test_mixing_targets_bends_angles_and_mixing_losses_does_not():
 @pytest.mark.parametrize("seed", range(5))
 def test_augmentation_keeps_labels_on_their_sounds(seed):
     config = Augment(time_stretch=0.25, mel_warp=0.1, equaliser_db=6, scene_mix=0.7, silence=0.5)
-    field, targets = augment.augment(examples(6), config, 16, augment.draw(6, None, [seed]))
-    field, activity, doa = np.array(field), np.array(targets["logits"]), np.array(targets["doa"])
-    assert field.shape == (6, 16, 8, 5) and activity.sum(axis=2).max() == 2
-    np.testing.assert_array_equal(field.min(axis=(2, 3)) > 0, activity.any(axis=2))
-    np.testing.assert_array_equal(doa[..., 0].max(axis=2), activity)
-    np.testing.assert_allclose(
-        (doa[..., 0] * doa[..., 1]).sum(2), activity * 0.1 * np.arange(1, 7), 1e-6
-    )
+    field, by_class = examples(6)
+    own = np.arange(6)[:, None, None]
+    listed = source_targets(by_class["logits"].sum(2, keepdims=True), 0, distance=1 + own)
+    field, targets = augment.augment((field, listed), config, 16, augment.draw(6, None, [seed]))
+    field, present = np.array(field), np.array(targets["present"])
+    assert field.shape == (6, 16, 8, 5) and present.sum(axis=2).max() == 2  # of one class
+    np.testing.assert_array_equal(field.min(axis=(2, 3)) > 0, present.any(axis=2))
+    np.testing.assert_array_equal(targets["distance"][:, 0], 1 + (own[:, 0] - [0, 1]) % 6)
     np.testing.assert_allclose(field[..., 2], field[..., 0], rtol=1e-5)

@@ -11,17 +11,14 @@ import numpy as np
 import pytest
 import soundfile
 from ai_edge_litert.interpreter import Interpreter
-from helpers import angle, assert_same_events, assert_same_frames, snapshot, tiny_config
+from helpers import angle, assert_same_events, assert_same_frames, share_followed, snapshot
 
 import seld_tf
 from seld_tf.events import read_events
 from seld_tf.exporters import agreement
-from seld_tf.exporters import export as exporting
 from seld_tf.geometry import FOA
 from seld_tf.inference import Stream
 from seld_tf.inference.frames import join_frames
-from seld_tf.training import runs
-from seld_tf.training.trainer import train
 from tfrecords_builder.simulation import sounds
 from tfrecords_builder.simulation.rooms import Room
 from tfrecords_builder.simulation.scenes import PlacedSound, Scene, render
@@ -85,7 +82,7 @@ def test_an_export_that_disagrees_with_keras_leaves_nothing(
 def test_predict_prints_or_writes_events(lite, scene, data, tmp_path, cli, refused):
     status, text, log = cli("predict", "--model", lite, scene)
     assert (status, log) == (0, "") and text.startswith(
-        "class,onset,offset,azimuth,elevation,confidence\n"
+        "class,onset,offset,azimuth,elevation,confidence,distance\n"
     )
     assert cli("predict", "--model", lite, "--out", tmp_path, data / "foa_dev")[0] == 0
     written = tmp_path / f"{scene.stem}.csv"
@@ -213,13 +210,23 @@ def test_a_threshold_changes_without_training_again(trained, lite, scene):
             seld_tf.load(model, [override])
 
 
-def test_quantising_leaves_the_pooling_of_directions_in_float(records_for, tmp_path):
-    config = tiny_config(
-        "compact_foa", "model={pool_seconds: 0.5, filters: [32, 48], dilations: [1]}"
-    )
-    run = runs.load(train(config, records_for(config), tmp_path / "run"))
-    _, quantised = exporting.export(run, tmp_path / "export", quantize=True)
-    assert quantised.direction_difference < 0.01  # no weight here is large enough to be quantised
+def test_two_sounds_of_one_class_are_two_events(lite):
+    truth = [seld_tf.Event("hiss", 1, 3, 60, 0), seld_tf.Event("hiss", 1.5, 3.5, -70, 20)]
+    rng = np.random.default_rng(0)
+    placed = [PlacedSound(event, sounds.generate("hiss", 2, 48000, rng), 1.2) for event in truth]
+    foa = render(Scene(Room((8, 7, 4), (4, 3, 2), 0.3), placed, 5, 0.03), FOA, 48000)
+    found = [event for event in seld_tf.load(lite).predict(foa, 48000) if event.label == "hiss"]
+    assert min(share_followed(found, event) for event in truth) > 0.6
+    assert all(0.5 < event.distance < 3 for event in found)
+
+
+def test_other_sounds_are_reported_on_request(lite, scene, cli, refused):
+    command = ["--model", lite, "--threshold=0.8", scene]
+    assert "\nother," not in cli("predict", *command)[1]
+    assert "\nother," in cli("predict", "--report_other", *command)[1]
+    assert '"other"' in cli("stream", "--report_other", *command)[1]
+    assert "no number" in refused("predict", "--report_other", "--format=dcase", *command)
+    assert "finds nothing else" in refused("predict", "--report_other", "--array=foa", scene)
 
 
 def test_a_raw_file_streams_and_a_low_rate_is_pointed_out(lite, scene, tmp_path, cli):

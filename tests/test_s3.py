@@ -1,4 +1,4 @@
-"""Records and runs on a real S3 server on loopback. `make s3-test` sets up what it needs."""
+"""Records and runs on a real S3 server on loopback."""
 
 import json
 import os
@@ -6,16 +6,12 @@ import shutil
 import subprocess
 import sys
 import time
-from importlib.util import find_spec
 
 import pytest
 import requests
 from helpers import TINY, free_port
 
-pytestmark = pytest.mark.skipif(
-    not (find_spec("tensorflow_io") and shutil.which("weed")),
-    reason="needs the io extra and SeaweedFS: see `make s3-test`",
-)
+pytestmark = pytest.mark.skipif(not shutil.which("weed"), reason="needs SeaweedFS's weed")
 
 
 @pytest.fixture

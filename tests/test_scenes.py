@@ -6,7 +6,7 @@ from helpers import angle
 from scipy.signal import coherence
 
 from seld_tf import Event
-from seld_tf.geometry import TETRAHEDRON, to_angles
+from seld_tf.geometry import TETRAHEDRON, to_angles, to_vectors
 from seld_tf.geometry.arrays import FOA, Array
 from seld_tf.geometry.diffuse import diffuse
 from tfrecords_builder.simulation.rooms import Room, direct
@@ -73,3 +73,11 @@ def test_a_moving_source_passes_along_its_trajectory_at_a_steady_level():
         piece = foa[round((time - 0.05) * RATE) : round((time + 0.05) * RATE)]
         assert angle(direction(piece), event.directions(np.array([time]))[0]) < 2
     np.testing.assert_allclose(foa[47 : 47 + len(NOISE), 0], NOISE, atol=0.1)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_rooms_reach_ends_just_short_of_a_wall(seed):
+    rng = np.random.default_rng(seed)
+    room, directions = Room.random(rng), to_vectors(*rng.uniform([-180, -45], [180, 45], (3, 2)).T)
+    places = room.listener + room.reach(directions) * directions
+    assert np.minimum(places, room.size - places).min() == pytest.approx(0.1)

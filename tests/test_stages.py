@@ -3,7 +3,7 @@ import itertools
 import keras
 import numpy as np
 import pytest
-from helpers import tiny_config
+from helpers import source_targets, tiny_config
 
 from seld_tf import SeldError, losses, stages
 from seld_tf.config import load_config
@@ -82,14 +82,14 @@ def test_a_mistyped_block_is_named():
 def test_a_batch_of_silence_without_events_has_a_finite_loss_and_update():
     config = tiny_config("compact_foa")
     model = stages.compile_stage(build_network(config, 3), config.stages["joint"])
-    x, y = batch(config, active=False)
+    x, y = batch(config)[0], source_targets(np.zeros((2, 32, 1)))
     logs = model.train_on_batch(0 * x, y, return_dict=True)
-    assert logs["doa_loss"] == 0 and np.isfinite(logs["loss"])
+    assert logs["log_distance_loss"] == 0 and np.isfinite(logs["loss"])
     assert all(np.isfinite(weight).all() for weight in model.get_weights())
 
 
 def test_layers_and_losses_work_in_a_plain_fit():
-    config = tiny_config("compact_foa")
+    config = tiny_config("seldnet")
     network = build_network(config, 3)
     loss = {"logits": losses.DetectionLoss(), "doa": losses.MaskedDoaLoss()}
     network.compile(keras.optimizers.Adam(0.01), loss)

@@ -83,6 +83,7 @@ def test_an_export_must_keep_the_weaker_source_too_in_any_order(gate):
         hop_seconds=0.08,
         thresholds=Thresholds(0.5, 0.5, merge_degrees=14),
         names_sources=False,
+        finds_others=False,
         configs=(),
     )
     both = np.ones((50, 2), np.float32)

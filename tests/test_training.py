@@ -21,9 +21,9 @@ from seld_tf.training.trainer import train
 
 TWO_STAGES = [
     "stages.joint.steps=6",
-    "stages.more={sed_weight: 1, steps: 6, freeze: [conv_0], mixup: {}}",
+    "stages.more={sed_weight: 1, steps: 6, freeze: [conv_0]}",
 ]
-SHALLOW = "model={filters: [32, 48], dilations: [1]}"
+SHALLOW = "model={filters: [32, 48], dilations: [1], locator: {dilations: [1], hindsight: [2]}}"
 
 
 def stages_of(run):
@@ -34,7 +34,7 @@ def test_a_run_learns_and_shows_it(trained):
     losses = [entry["loss"] for entry in stages_of(trained)["joint"]["losses"]]
     assert np.mean(losses[-5:]) < 0.6 * np.mean(losses[:5])
     board = EventAccumulator(str(trained / "tensorboard/joint")).Reload()
-    assert len(board.Tensors("train/doa_loss")) == len(losses) == 50
+    assert len(board.Tensors("train/names_loss")) == len(losses) == 50
     assert seld_tf.load(trained).card.trained_on["splits"] == [2, 3, 4]
 
 
@@ -94,7 +94,7 @@ def test_validation_picks_the_best_weights_and_stops(records_for, data, tmp_path
     choose = monitor.Monitor._select
 
     def scripted(self, _):
-        seen.append(self.model.get_layer("sed_head").get_weights()[0])
+        seen.append(self.model.get_layer("names_head").get_weights()[0])
         choose(self, {"seld": next(scores)})
 
     monkeypatch.setattr(monitor.Monitor, "_select", scripted)
@@ -102,7 +102,7 @@ def test_validation_picks_the_best_weights_and_stops(records_for, data, tmp_path
     config = tiny_config("compact_foa", SHALLOW, "train.validation=held_out", stage)
     run = train(config, records_for(config), tmp_path / "run", fold=3)
     assert len(seen) == 4
-    np.testing.assert_array_equal(weights(run)["sed_head/0"], seen[1])
+    np.testing.assert_array_equal(weights(run)["names_head/0"], seen[1])
     card = runs.load(run).card
     assert card.trained_on["splits"] == [1, 2]
     assert {r.split for r in select(card, data, None, "validation").recordings} == {4}

@@ -7,9 +7,9 @@ from helpers import angle
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from seld_tf.audio import assorted
 from seld_tf.datasets import open_dataset
 from seld_tf.geometry import FOA_XYZ, foa_gains, to_angles, to_vectors
-from tfrecords_builder.simulation import assorted
 from tfrecords_builder.simulation.devices import random_array
 from tfrecords_builder.simulation.responses import named_direction
 from tfrecords_builder.simulation.varied import varied_scene

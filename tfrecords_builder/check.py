@@ -9,7 +9,7 @@ from pathlib import Path
 from seld_tf import audio
 from seld_tf.audio.formats import detect_format
 from seld_tf.datasets import Dataset, Recording, layout, open_dataset
-from seld_tf.datasets.description import listed_array
+from seld_tf.datasets.layout import array_in
 from seld_tf.datasets.listing import walk_takes
 from seld_tf.errors import SeldError
 from seld_tf.events import Event
@@ -50,7 +50,7 @@ class Report:
 def check(root: PathLike, formats: Sequence[Format] = (), array: Array | None = None) -> Report:
     """Reads every file whole. By default it takes the formats that it finds."""
     faults: list[str] = []
-    array = array or listed_array(Path(root))
+    array = array or array_in(Path(root))
     formats = formats or layout.named_formats(root)
     formats = formats or (array.format if array else _plain_format(Path(root)),)
     dataset = open_dataset(root, formats, report=faults.append, array=array)

@@ -4,6 +4,7 @@ call carries on."""
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ class Job:
     name: str
     split: int
     digest: str
-    write: Callable[[Place, threading.Event], dict[str, Any]]
+    write: Callable[[Path, threading.Event], dict[str, Any]]
     labelled: bool = True
     fingerprints: Sequence[str] = ()
 
@@ -86,7 +87,8 @@ def finish(
                 key = f"{job.split}/{part}"
                 sums[key] = sums.get(key, 0) + saved[part]
             sizes = int(saved["frames"]), job.labelled, saved["offsets"].tolist()
-        shard = records.Shard(job.name, job.split, job.file, *sizes, job.fingerprints)
+            distances = "distances" in saved and bool(saved["distances"])
+        shard = records.Shard(job.name, job.split, job.file, *sizes, job.fingerprints, distances)
         listed.append(shard.to_json())
     storage.write_arrays(output.folder / records.STATISTICS, sums)
     _drop_strays(output, {entry["file"] for entry in listed})

@@ -2,6 +2,7 @@
 
 import threading
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -66,7 +67,7 @@ def build_generated(config: Config, scenes: int, out: PathLike, seed: int = 0) -
 
 
 def _write(
-    writer: ShardWriter, seed: int, number: int, path: Place, stop: threading.Event
+    writer: ShardWriter, seed: int, number: int, path: Path, stop: threading.Event
 ) -> dict[str, Any]:
     array = random_array(np.random.default_rng([seed, 0, number // _SCENES_PER_ARRAY]))
     features: Features = writer.features.heard_by(array)

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,6 @@ from seld_tf.datasets import Recording
 from seld_tf.errors import SeldError
 from seld_tf.events import Event
 from seld_tf.inference.chunker import Frames
-from seld_tf.storage.paths import Place
 from tfrecords_builder.extract import Extractor
 
 
@@ -26,7 +26,7 @@ class ShardWriter:
         self._extract = Extractor(features)
 
     def write(
-        self, recording: Recording, events: Sequence[Event], path: Place, stop: threading.Event
+        self, recording: Recording, events: Sequence[Event], path: Path, stop: threading.Event
     ) -> dict[str, Any]:
         """As `write_parts`, from a recording's audio."""
         blocks = audio.Blocks(recording.audio, self.features.layout, None, self._check_format)
@@ -43,10 +43,11 @@ class ShardWriter:
         name: object,
         spans_of_parts: Iterable[Frames],
         events: Sequence[Event],
-        path: Place,
+        path: Path,
         stop: threading.Event,
     ) -> dict[str, Any]:
-        """Returns `frames`, `offsets`, and each part's sum and sum of squares over frames."""
+        """Returns `frames`, `offsets`, whether there are `distances`, and each part's sum and sum
+        of squares over frames."""
         features, size = self.features, records.chunk_frames(self.features)
         first_chunks = [int(event.onset / features.hop_seconds) // size for event in events]
         last_chunks = [int(event.offset / features.hop_seconds) // size for event in events]
@@ -67,7 +68,8 @@ class ShardWriter:
                 frames += count
         if not frames:
             raise SeldError(f"{name}: expected audio, found no samples")
-        return {"frames": frames, "offsets": offsets, **sums}
+        distances = any(event.distance is not None for event in events)
+        return {"frames": frames, "offsets": offsets, "distances": distances, **sums}
 
     def _stored(self, name: object, parts: Frames, sums: Frames) -> Frames:
         """The parts in their storage types. Adds to their sums."""

@@ -17,7 +17,7 @@ import requests
 from seld_tf import SeldError
 from seld_tf.events import extra_columns, format_events
 from seld_tf.inference import Card, Model
-from seld_tf.inference.frames import BY_CLASS, BY_SOURCE
+from seld_tf.inference.frames import NAMES
 
 TIMEOUT_SECONDS = 300
 
@@ -87,9 +87,7 @@ def connect(address: str, name: str = "seld") -> Model:
 
     def run(waveform: np.ndarray) -> dict[str, np.ndarray]:
         outputs = server.call("serving_default", {"waveform": waveform, "sample_rate": rate})
-        return {
-            k: np.asarray(v, np.float32) for k, v in outputs.items() if k in BY_CLASS + BY_SOURCE
-        }
+        return {k: np.asarray(v, np.float32) for k, v in outputs.items() if k in NAMES}
 
     return Model.of_windows(card, run, "TF Serving")
 

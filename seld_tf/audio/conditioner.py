@@ -28,7 +28,7 @@ class Layout:
     def formats(self) -> tuple[Format, ...]:
         return tuple(array.format for array in self.arrays)
 
-    def only(self, format_: Format) -> "Layout":
+    def only(self, format_: Format) -> Layout:
         return Layout((self.arrays[self.formats.index(format_)],), self.rate)
 
     def columns(self, format_: Format) -> slice:
@@ -53,7 +53,7 @@ class Layout:
             )
         raise SeldError(f"{name}: expected {expected}, found {found}{hint}")
 
-    def as_stated(self, name: object, ambisonics: Ambisonics | None) -> "Layout":
+    def as_stated(self, name: object, ambisonics: Ambisonics | None) -> Layout:
         """For audio that is said to hold FOA in this way."""
         first, *others = self.arrays
         if not ambisonics:

@@ -1,17 +1,18 @@
 """Random changes to a batch. Each is a pure function of the batch and the numbers from `draw`.
 
 A batch is `(features, targets)`, with features `(batch, frames, bins, channels)` and targets as in
-`seld_tf.losses`.
+`seld_tf.losses`; or, for `soundfield` features, as in `seld_tf.source_losses`.
 """
 
 from collections.abc import Callable, Mapping
 
 from keras import ops
 
-from seld_tf.augment import colour, mixing, rotation, timing
+from seld_tf.augment import colour, mixing, others, rotation, timing
 from seld_tf.augment.backgrounds import backgrounds
 from seld_tf.augment.batch import Batch, Draws, draw
 from seld_tf.augment.mixing import mixup
+from seld_tf.augment.others import other_sounds
 from seld_tf.augment.timing import source_frames
 from seld_tf.config import Augment, Config
 from seld_tf.features import Standardize
@@ -25,6 +26,7 @@ __all__ = [
     "backgrounds",
     "draw",
     "mixup",
+    "other_sounds",
     "source_frames",
 ]
 
@@ -32,13 +34,19 @@ Augmenter = Callable[[Mapping[str, Tensor], dict[str, Tensor], Draws], Batch]
 
 
 def augment(
-    batch: Batch, config: Augment, frames: int, draws: Draws, noise: Tensor | None = None
+    batch: Batch,
+    config: Augment,
+    frames: int,
+    draws: Draws,
+    noise: Tensor | None = None,
+    sounds: Tensor | None = None,
 ) -> Batch:
     """Applies every change that the config turns on to `soundfield` features.
 
     Args:
         frames: How many to return; the batch needs `source_frames`.
         noise: What `backgrounds` gives; without it, none is added.
+        sounds: What `other_sounds` gives; they are added only with `noise`.
     """
     if config.time_stretch or config.splice:
         batch = timing.retime(batch, config, frames, draws)
@@ -46,8 +54,12 @@ def augment(
     if config.mel_warp or config.mel_shift_bands or config.equaliser_db or config.mask_bands:
         field = colour.recolour(field, config, draws)
     batch = field, targets
+    if config.disguise:
+        batch = others.disguise(batch, config.disguise, draws)
     if config.scene_mix:
         batch = mixing.mix_scenes(batch, config.scene_mix, draws)
+    if noise is not None and sounds is not None:
+        batch = others.add_other_sounds(batch, config.other_sounds, sounds, noise[0], draws)
     if noise is not None:
         batch = mixing.add_noise(batch, config, noise, draws)
     if config.band_limit:
@@ -68,8 +80,7 @@ def augment_parts(
     """The same for the papers' features, which it takes as stored and returns standardised."""
     parts = {name: ops.cast(part, "float32") for name, part in parts.items()}
     if config.rotate:
-        parts, doa = rotation.rotate(parts, targets["doa"], standardize.features, draws)
-        targets = {**targets, "doa": doa}
+        parts, targets = rotation.rotate(parts, targets, standardize.features, draws)
     batch = standardize(colour.recolour_parts(parts, config, draws)), targets
     if config.time_stretch or config.splice:
         batch = timing.retime(batch, config, frames, draws)
@@ -84,11 +95,13 @@ def augmenter(config: Config, standardize: Standardize) -> Augmenter:
 
 
 def _for_a_field(config: Config, standardize: Standardize) -> Augmenter:
-    settings, noise = config.augment, None
-    if settings.noise or settings.noise_alone:
+    settings, noise, sounds = config.augment, None, None
+    if settings.other_sounds:
+        sounds = ops.convert_to_tensor(other_sounds(config.features))
+    if settings.noise or settings.noise_alone or settings.other_sounds:
         noise = ops.convert_to_tensor(backgrounds(config.features))
     return lambda parts, targets, draws: augment(
-        (standardize(parts), targets), settings, config.window_frames, draws, noise
+        (standardize(parts), targets), settings, config.window_frames, draws, noise, sounds
     )
 
 

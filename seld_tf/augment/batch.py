@@ -34,6 +34,8 @@ _CHANCES = {
     "band": 2,
     "masks": 4 * MASKS,
     "rotation": 1,
+    "disguise": 2,
+    "other": 7,
 }
 
 
@@ -61,13 +63,7 @@ def weighted(doa: Tensor, factor: Tensor) -> Tensor:
 
 def keep_targets(targets: dict[str, Tensor], factor: Tensor) -> dict[str, Tensor]:
     """The targets where `factor` is 1, and none where it is 0."""
-    if "present" in targets:
-        return {**targets, "present": targets["present"] * per_example(factor, targets["present"])}
-    activity = targets["logits"]
-    return {
-        "logits": activity * per_example(factor, activity),
-        "doa": weighted(targets["doa"], factor),
-    }
+    return {**targets, "present": targets["present"] * per_example(factor, targets["present"])}
 
 
 def curve(amplitudes: Tensor, points: int) -> Tensor:

@@ -7,6 +7,7 @@ from seld_tf.augment.batch import Batch, Draws, curve, keep_targets, per_example
 from seld_tf.config import Augment, Mixup
 from seld_tf.features.stft import Tensor
 
+_MOST_MIXED = 3
 _NOISE_BELOW_DB = (10, 40)  # the example's mean power
 _NOISE_COLOUR_DB = 10
 _NOISE_TILT_DB = 35  # the most by which its top band lies below its lowest
@@ -31,26 +32,33 @@ def mixup(batch: Batch, config: Mixup, draws: Draws) -> Batch:
 
 
 def mix_scenes(batch: Batch, chance: float, draws: Draws) -> Batch:
-    """Adds to an example without overlap, by this chance, another such at about the same level."""
+    """Adds to an example, by this chance, the next one at about the same level, unless that would
+    make too many sources at once. The targets keep the sources of both."""
     field, targets = batch
-    size, activity, doa = field.shape[0], targets["logits"], targets["doa"]
-    single = ops.max(ops.sum(activity, axis=2), axis=1) <= 1
-    ahead = (np.arange(size)[None, :] - np.arange(size)[:, None] - 1) % size
-    partner = ops.argmin(ops.where(single[None, :], ahead.astype("int32"), size), axis=1)
-    possible = single & ops.not_equal(partner, np.arange(size, dtype="int32"))
-    chosen = ops.cast(possible & (draws["mix"][:, 0] < chance), "float32")
 
     def other(x: Tensor) -> Tensor:
-        return ops.take(x, partner, axis=0)
+        return ops.roll(x, 1, axis=0)
 
+    counts = ops.sum(targets["present"], axis=2)
+    possible = ops.max(counts + other(counts), axis=1) <= _MOST_MIXED
+    chance *= field.shape[0] > 1
+    chosen = ops.cast(possible & (draws["mix"][:, 0] < chance), "float32")
     level = ops.mean(field[..., 0], axis=(1, 2))
     gain = level / ops.maximum(other(level), 1e-20) * ops.exp(2 * draws["balance"][:, 0])
-    sounding = (level > 0) & ops.any(activity > 0, axis=(1, 2))
+    sounding = (level > 0) & ops.any(counts > 0, axis=1)
     gain = ops.where(sounding & other(sounding), gain, 1.0)
+    added = keep_targets({name: other(x) for name, x in targets.items()}, chosen)
     return field + per_example(chosen * gain, field) * other(field), {
-        "logits": ops.maximum(activity, per_example(chosen, activity) * other(activity)),
-        "doa": ops.concatenate([doa, weighted(other(doa), chosen)], axis=2),
+        name: ops.concatenate([x, added[name]], axis=2) for name, x in targets.items()
     }
+
+
+def channel_scales(field: Tensor, white: Tensor) -> Tensor:
+    """`(batch, 5)`: what brings features like those of `white` noise to each example's mean level.
+    Each of the two powers keeps its own scale, which for FOA is N3D's or SN3D's."""
+    scales = ops.mean(field, axis=(1, 2))[:, :2] / ops.mean(white, axis=(0, 1))[:2]
+    joint = ops.sqrt(scales[:, :1]) * ops.sqrt(scales[:, 1:])
+    return ops.concatenate([scales, joint, joint, joint], axis=1)
 
 
 def add_noise(batch: Batch, config: Augment, noise: Tensor, draws: Draws) -> Batch:
@@ -70,13 +78,9 @@ def add_noise(batch: Batch, config: Augment, noise: Tensor, draws: Draws) -> Bat
     low, high = _NOISE_BELOW_DB
     drawn = ops.take(ops.reshape(noise, (-1, bins, 5)), picks, axis=0)
     spectra = ops.take(ops.mean(noise[..., 0], axis=1), start[:, 0] // length, axis=0)
-    white = ops.mean(noise[0], axis=(0, 1))[:2]
-    level = ops.mean(colour * spectra, axis=1, keepdims=True) / white[0]
+    level = ops.mean(colour * spectra, axis=1, keepdims=True) / ops.mean(noise[0, ..., 0])
     colour *= power(-low - (high - low) * below) / level
     colour *= ops.cast(whether < config.noise + config.noise_alone, "float32")
-    # Each of the two powers keeps its own scale, which for FOA is N3D's or SN3D's.
-    scales = ops.mean(field, axis=(1, 2))[:, :2] / white
-    joint = ops.sqrt(scales[:, :1]) * ops.sqrt(scales[:, 1:])
-    gains = colour[:, :, None] * ops.concatenate([scales, joint, joint, joint], axis=1)[:, None]
+    gains = colour[:, :, None] * channel_scales(field, noise[0])[:, None]
     stays = ops.cast(whether[:, 0] >= config.noise_alone, "float32")
     return field * per_example(stays, field) + drawn * gains[:, None], keep_targets(targets, stays)

@@ -62,9 +62,9 @@ def _pairs(mixer: np.ndarray) -> np.ndarray:
 
 
 def rotate(
-    parts: Mapping[str, Tensor], doa: Tensor, features: Features, draws: Draws
-) -> tuple[dict[str, Tensor], Tensor]:
-    """Gives each example the parts and the `doa` target that its rotated audio would have."""
+    parts: Mapping[str, Tensor], targets: dict[str, Tensor], features: Features, draws: Draws
+) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+    """Gives each example the parts and the targets that its rotated audio would have."""
     group = symmetries(features.layout.arrays)
     chosen = ops.cast(draws["rotation"][:, 0] * len(group), "int32")
 
@@ -90,10 +90,13 @@ def rotate(
         else:
             x = times(x, [symmetry.matrix.T for symmetry in group])
         rotated[str(part)] = x
+    if "direction" in targets:
+        direction = times(targets["direction"], [symmetry.matrix.T for symmetry in group])
+        return rotated, targets | {"direction": direction}
     mirror, turns, flip = (
         v[:, None, None, None] for v in ops.unstack(pick([np.array(s) for s in group]), axis=1)
     )
-    weight, azimuth, elevation = ops.unstack(doa, axis=-1)
+    weight, azimuth, elevation = ops.unstack(targets["doa"], axis=-1)
     azimuth = (mirror * azimuth + turns * (np.pi / 2) + (np.pi + 1e-5)) % (2 * np.pi)
     angles = [(azimuth - (np.pi + 1e-5)) * ops.sign(weight), flip * elevation]
-    return rotated, ops.stack([weight, *angles], axis=-1)
+    return rotated, targets | {"doa": ops.stack([weight, *angles], axis=-1)}

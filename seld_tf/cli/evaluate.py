@@ -39,6 +39,7 @@ def run(args: Arguments) -> None:
     from seld_tf.evaluation.selection import array_of, select
     from seld_tf.inference.lite import takes_any_array
     from seld_tf.reports.page import render
+    from seld_tf.reports.thresholds import SWEEP
     from seld_tf.storage.paths import place
 
     array = given_array(args)
@@ -53,7 +54,7 @@ def run(args: Arguments) -> None:
         job["array"] = dataset.array.to_json()
     if args.threshold or takes_any_array(args.model):  # which its fingerprint does not cover
         job["settings"] = [asdict(model.card.thresholds), model.card.configs]
-    results = run_dataset(model, dataset, args.check_format, judge)
+    results = run_dataset(model, dataset, args.check_format, judge, SWEEP)
     report = partial(render, model.card, dataset, loading.run_manifest(args.model).get("stages"))
     if counts := write_results(results, judge, args.out, job, report):
         show(counts, model.card.classes, args.json)

@@ -64,6 +64,10 @@ class Options:
         text = "How sure an event must be, from 0 to 1. By default, as the model has it."
         self.add(flags.DEFINE_float, "threshold", None, text, 0, 1)
 
+    def report_other(self) -> None:
+        text = "Report a sound of no class too, as `other`."
+        self.add(flags.DEFINE_boolean, "report_other", False, text)
+
     def array(self, default: str) -> None:
         text = (
             f"The microphones: foa, a device's name, or a YAML or SOFA file. By default, {default}."

@@ -37,6 +37,7 @@ def define(options: Options) -> None:
     )
     options.add(flags.DEFINE_string, "mic", None, text)
     options.threshold()
+    options.report_other()
     options.run_overrides()
     options.check_format()
 
@@ -57,6 +58,8 @@ def run(args: Arguments) -> None:
         )
     if args.format == "dcase" and len(takes) > 1 and not args.out:
         raise SeldError("expected --out, because the dcase format does not name the recording")
+    if args.format == "dcase" and args.report_other:
+        raise SeldError("--report_other: expected events or tracks; dcase has no number for other")
     if args.out and args.out.lower().endswith(".csv"):
         raise SeldError(f"--out {args.out}: expected a folder; for one file, redirect the output")
     array = given_array(args)
@@ -64,7 +67,7 @@ def run(args: Arguments) -> None:
         from seld_tf.config.arrays import load_array, stated_array
 
         array = load_array("fuma") if args.fuma else stated_array(takes)
-    model = load_model(args, array)
+    model = load_model(args, array).with_others(args.report_other)
     write = format_tracks if args.format == "tracks" else format_events
     card, year = model.card, int(args.metric or model.card.year)
     sources = _with_twins(takes, args.mic, len(card.formats)) if args.mic else takes
@@ -90,7 +93,9 @@ def run(args: Arguments) -> None:
                 rows = challenge.predicted_rows(events, card.classes, year)
                 text = challenge.format_rows(rows, year)
             else:
-                text = write(events, extras=extra_columns(events, always_ambiguous))
+                text = write(
+                    events, extras=extra_columns(events, always_ambiguous, card.gives_distance)
+                )
             unknown |= own
             if args.out:
                 storage.write_new(local(args.out) / f"{take.stem}.csv", text.encode())
@@ -100,7 +105,7 @@ def run(args: Arguments) -> None:
                 listed.append((str(take), events))
     finally:  # one table, once it is known whether any recording needs the last column
         for index, (name, events) in enumerate(listed):
-            extras = extra_columns([], bool(unknown))
+            extras = extra_columns([], bool(unknown), card.gives_distance)
             print(write(events, name, index == 0, extras), end="")
     if unknown and args.format == "dcase":  # which has no column to say so
         words = " or ".join(sorted(unknown))
@@ -119,7 +124,7 @@ def note_bandwidth(rates: Mapping[str, float], model_rate: int) -> None:
         )
 
 
-def _find_takes(paths: Sequence[str]) -> list["Take"]:
+def _find_takes(paths: Sequence[str]) -> list[Take]:
     from seld_tf.audio import SUFFIXES, group_takes
     from seld_tf.datasets.listing import walk
 
@@ -132,7 +137,7 @@ def _find_takes(paths: Sequence[str]) -> list["Take"]:
     return group_takes(found)
 
 
-def _with_twins(takes: list["Take"], mic: str, formats: int) -> list[dict[str, "Take"]]:
+def _with_twins(takes: list[Take], mic: str, formats: int) -> list[dict[str, Take]]:
     if formats < 2:
         raise SeldError("--mic: expected a model that needs both formats, found one that needs one")
     found = _find_takes([mic])

@@ -34,6 +34,7 @@ def define(options: Options) -> None:
     options.add(flags.DEFINE_float, "report_seconds", 0.1, text, 0, 3600)
     options.array("the model's, or those that the audio's header names")
     options.threshold()
+    options.report_other()
     options.fuma()
     options.check_format()
 
@@ -76,6 +77,7 @@ def run(args: Arguments) -> None:
             array=array,
             stated=stated,
             threshold=args.threshold,
+            report_other=args.report_other,
         )
         if model.card.names_sources:
             note_bandwidth({name: header.rate}, model.card.sample_rate)
@@ -91,5 +93,5 @@ def _emit(updates: list[Any]) -> None:
         fields = {k: round(v, 3) if isinstance(v, float) else v for k, v in vars(update).items()}
         if update.message:
             fields = {key: fields[key] for key in ("kind", "time", "message")}
-        fields = {key: value for key, value in fields.items() if value != ""}
+        fields = {key: value for key, value in fields.items() if value not in ("", None)}
         print(json.dumps(fields), flush=True)

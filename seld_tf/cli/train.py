@@ -8,6 +8,7 @@ The same command carries on from the last checkpoint. Watch with `tensorboard --
 import os
 import sys
 import time
+from dataclasses import replace
 
 from absl import flags
 
@@ -20,8 +21,10 @@ def define(options: Options) -> None:
     text = "A preset's name or a YAML file. By default compact_foa, or that of --init."
     options.add(flags.DEFINE_string, "config", None, text)
     options.overrides()
-    text = "A run to fine-tune, on the same classes or on others."
+    text = "A run to fine-tune. It keeps its classes, and gains the data's new ones."
     options.add(flags.DEFINE_string, "init", None, text)
+    text = "With --init: keep only the data's classes."
+    options.add(flags.DEFINE_boolean, "replace_classes", False, text)
     options.required("records", "What `seld-tf build` wrote.")
     options.required("out", "The folder for the run.")
     text = "Fold n tests on split n and trains on others. 0 trains for the evaluation set."
@@ -30,6 +33,8 @@ def define(options: Options) -> None:
 
 
 def run(args: Arguments) -> None:
+    if args.replace_classes and not args.init:
+        raise flags.Error("expected --init with --replace_classes")
     try:
         _train(args)
     except WorkerLostError as error:
@@ -48,7 +53,9 @@ def _train(args: Arguments) -> None:
     from seld_tf.training.finetune import Origin
     from seld_tf.training.trainer import train
 
-    origin = Origin.open(args.init) if args.init else None
+    origin = None
+    if args.init:
+        origin = replace(Origin.open(args.init), replace_classes=args.replace_classes)
     if origin and not config:
         tree = origin.config.model_dump(mode="json", exclude={"features": {"array"}})
         config = parse_config(tree, args.init, args.set)

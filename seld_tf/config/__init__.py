@@ -9,11 +9,12 @@ from seld_tf.config.files import (
     parse_features,
     preset_names,
 )
-from seld_tf.config.networks import Baseline, Compact, Crnn, Locator, Temporal
+from seld_tf.config.networks import Accdoa, Baseline, Compact, Crnn, Locator, Namer, Temporal
 from seld_tf.config.schema import Augment, Config, Decay, Decoding, Mixup, Stage
 
 __all__ = [
     "DEFAULT_PRESET",
+    "Accdoa",
     "Augment",
     "Baseline",
     "Compact",
@@ -24,6 +25,7 @@ __all__ = [
     "Features",
     "Locator",
     "Mixup",
+    "Namer",
     "Stage",
     "Temporal",
     "device_names",

@@ -129,12 +129,12 @@ class Features(Section):
     def layout(self) -> Layout:
         return Layout(tuple(self.arrays.values()), self.sample_rate)
 
-    def heard_by(self, array: Array) -> "Features":
+    def heard_by(self, array: Array) -> Features:
         """The same features, at the same rate, from another array of any format."""
         parts = dict.fromkeys(self.parts, array.format)
         return self.model_copy(update={"parts": parts, "array": array})
 
-    def for_array(self, array: Array | None, where: object) -> "Features":
+    def for_array(self, array: Array | None, where: object) -> Features:
         """These features for the array of a dataset or of its records, if it has one. Unless the
         config names the array too, they come down to the rate of a device that is slower."""
         if array is None:
@@ -158,7 +158,7 @@ class Features(Section):
             for part, kind in self.kinds.items()
         }
 
-    def includes(self, other: "Features") -> bool:
+    def includes(self, other: Features) -> bool:
         """Whether records of these features serve the other's: alike, with perhaps more parts."""
         ours, theirs = (f.model_dump(exclude={"parts", "array"}) for f in (self, other))
         heard_alike = other.arrays.items() <= self.arrays.items()

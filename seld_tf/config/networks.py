@@ -14,14 +14,14 @@ class Network(Section):
     """
     Attributes:
         family: That of the features which it takes.
-        head: Whether it gives each class an azimuth and an elevation, or a vector; or gives a map
-            of the sources.
+        head: What it gives. For each class: `angles`, one of `vectors`, or three `tracks`. Or a
+            `map` of the sources, or the `sources` themselves with their classes.
         any_array: Whether the same weights serve every array.
         step: Frames of features for each frame of its results.
     """
 
     family: ClassVar[Family] = "maps"
-    head: ClassVar[Literal["angles", "vectors", "map"]] = "angles"
+    head: ClassVar[Literal["angles", "vectors", "tracks", "map", "sources"]] = "angles"
     any_array: ClassVar[bool] = False
     step: ClassVar[int] = 1
 
@@ -33,6 +33,10 @@ class Network(Section):
     @property
     def is_causal(self) -> bool:
         return False
+
+    @property
+    def gives_distance(self) -> bool:
+        return getattr(self, "distance", False)
 
     def delay_frames(self, features: Features) -> int:
         """How many frames after a frame a causal network gives its result."""
@@ -94,8 +98,35 @@ class Baseline(Network):
         require(fits, "the original layout needs spectrum features")
 
 
+class Accdoa(Network):
+    """The network of the 2024 challenge's baseline, with three tracks for each class.
+
+    Attributes:
+        distance: Whether it learns distance, where labels have it.
+    """
+
+    head = "tracks"
+    step = 5
+
+    kind: Literal["accdoa"]
+    filters: Size = 64
+    frequency_pools: Counts = (4, 4, 2)
+    units: Size = 128
+    attention_layers: int = Field(default=2, ge=0, le=16)
+    heads: int = Field(default=8, ge=1, le=64)
+    dropout: float = Field(default=0.05, ge=0, lt=1)
+    distance: bool = True
+
+    @property
+    def stride(self) -> int:
+        return self.step
+
+    def check(self, features: Features, window_frames: int) -> None:
+        _check_pooling(features, self.frequency_pools)
+
+
 class Compact(Network):
-    """A small network that learns which bins to trust and pools their physical directions."""
+    """The network of compact runs up to format version 3, with one direction for each class."""
 
     family = "field"
     head = "vectors"
@@ -191,3 +222,46 @@ class Locator(Network):
             features.fft == 2 * features.hop and features.edge == "zeros",
             "a locator needs an FFT of two hops and features.edge = zeros",
         )
+
+
+class Namer(Network):
+    """The built-in locator, and a small network that listens in the direction of each source.
+
+    Attributes:
+        sources: How many of the locator's sources it names at once.
+        filters: Of its convolutions, each of which halves the bands.
+        units, dilations: Of its layers along time.
+        level_seconds: Over how long it measures the level that it compares each band with.
+        causal: Whether it hears only the past and one step ahead, so that it can run live.
+        distance: Whether it learns distance, where labels have it.
+    """
+
+    family = "field"
+    head = "sources"
+
+    kind: Literal["namer"]
+    locator: Locator = Locator(kind="locator")
+    sources: int = Field(default=4, ge=1, le=6)
+    filters: Counts = (32, 48, 64, 96)
+    units: Size = 128
+    dilations: Counts = (1, 2, 4, 8, 1)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
+    level_seconds: float = Field(default=2.0, ge=0.1, le=30)
+    causal: bool = False
+    distance: bool = True
+
+    @property
+    def stride(self) -> int:
+        return self.locator.step
+
+    @property
+    def is_causal(self) -> bool:
+        return self.causal
+
+    def delay_frames(self, features: Features) -> int:
+        return self.stride if self.causal else 0
+
+    def check(self, features: Features, window_frames: int) -> None:
+        divisor = 2 ** len(self.filters)
+        require(features.bins % divisor == 0, f"features.mel_bands must be a multiple of {divisor}")
+        self.locator.check(features, window_frames)

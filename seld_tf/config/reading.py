@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -19,14 +19,12 @@ _MAX_DEPTH = 32
 _OTHER_KEYS = {"base"}
 _UNKNOWN = ("extra_forbidden", "unexpected_keyword_argument")
 
-_Kind = TypeVar("_Kind", bound=Section)
-
 
 def presets_folder() -> Path:
     return Path(str(files("seld_tf.presets")))
 
 
-def validate(section: type[_Kind], tree: Json, where: object) -> _Kind:
+def validate[Kind: Section](section: type[Kind], tree: Json, where: object) -> Kind:
     try:
         return section.model_validate(tree)
     except ValidationError as error:

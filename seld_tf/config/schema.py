@@ -13,7 +13,7 @@ from pydantic import (
 
 from seld_tf.config.features import Features
 from seld_tf.config.kinds import FEATURE_KINDS
-from seld_tf.config.networks import Baseline, Compact, Crnn, Locator
+from seld_tf.config.networks import Accdoa, Baseline, Compact, Crnn, Locator, Namer
 from seld_tf.config.section import Seconds, Section, Share, Size, require
 
 
@@ -74,7 +74,9 @@ class Augment(Section):
     gain_db: float = Field(default=0, ge=0, le=60)
     mask_bands: Share = 0
     mask_time: Share = 0
+    disguise: Share = 0
     scene_mix: Share = 0
+    other_sounds: Share = 0
     noise: Share = 0
     noise_alone: Share = 0
     band_limit: Share = 0
@@ -116,7 +118,7 @@ class Decoding(Section):
 class Config(Section):
     name: str
     features: Features
-    model: Crnn | Baseline | Compact | Locator = Field(discriminator="kind")
+    model: Crnn | Baseline | Accdoa | Compact | Locator | Namer = Field(discriminator="kind")
     stages: dict[Annotated[str, Field(pattern=r"^\w+$")], Stage] = Field(min_length=1)
     augment: Augment = Augment()
     train: Training = Training()
@@ -138,11 +140,18 @@ class Config(Section):
             "train.window_seconds is shorter than one step of the model",
         )
         model.check(features, self.window_frames)
+        blends = any(stage.mixup for stage in self.stages.values())
+        require(not blends or model.head in ("angles", "vectors"), "this model takes no mixup")
         if model.head == "map":
-            mixes = self.augment.scene_mix or any(stage.mixup for stage in self.stages.values())
-            require(not mixes, "a locator takes neither augment.scene_mix nor mixup")
+            require(not self.augment.scene_mix, "a locator takes no augment.scene_mix")
+            unnamed = self.augment.other_sounds or self.augment.disguise
+            require(not unnamed, "a locator must find every sound, so none may go unlabelled")
+        if model.head in ("map", "tracks"):
             weighted = any(stage.doa_weight for stage in self.stages.values())
-            require(not weighted, "a locator's one loss takes sed_weight, and no doa_weight")
+            require(not weighted, "this model's one loss takes sed_weight, and no doa_weight")
+        if model.head == "sources":
+            named = all(stage.sed_weight for stage in self.stages.values())
+            require(named, "a namer needs a sed_weight in every stage")
         for name, stage in self.stages.items():
             require(
                 self.train.validation == "held_out" or not stage.validate_epochs,

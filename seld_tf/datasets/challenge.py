@@ -124,7 +124,7 @@ def format_rows(rows: np.ndarray, year: int = 2019) -> str:
     elif year == 2024 and np.isfinite(grid[:, DISTANCE]).all():
         columns.append(grid[:, DISTANCE])
     line = ",".join(["{}"] * len(columns)) + "\n"
-    text = "".join(map(line.format, *(column.tolist() for column in columns)))
+    text = "".join(map(line.format, *(column.tolist() for column in columns), strict=True))
     return _HEADER_2025 + text if year == 2025 else text
 
 

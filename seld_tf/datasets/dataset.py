@@ -14,7 +14,7 @@ from seld_tf.datasets import challenge, frame_files
 from seld_tf.datasets.editions import Edition
 from seld_tf.datasets.folds import Folds
 from seld_tf.errors import SeldError
-from seld_tf.events import Event, read_events
+from seld_tf.events import Event, places_among, read_events
 from seld_tf.geometry import Format, arrays_of
 from seld_tf.geometry.arrays import Array
 from seld_tf.storage import digest
@@ -78,6 +78,7 @@ class Dataset:
         plain: Whether it is a plain folder, and not in the challenge's layout.
         framed: Whether its labels list frames of 100 ms, and not events.
         drawn: Whether its splits were drawn at random, for want of given ones.
+        numbered: The classes as frame files number them, if that is not as in `classes`.
     """
 
     name: str
@@ -90,6 +91,7 @@ class Dataset:
     plain: bool = False
     drawn: bool = False
     framed: bool = False
+    numbered: tuple[str, ...] = ()
 
     @property
     def year(self) -> int:
@@ -106,7 +108,7 @@ class Dataset:
             for split, parts in splits.items()
         }
 
-    def only(self, splits: Collection[int]) -> "Dataset":
+    def only(self, splits: Collection[int]) -> Dataset:
         return replace(self, recordings=tuple(r for r in self.recordings if r.split in splits))
 
     def header(self, recording: Recording, format_: Format) -> audio.Header:
@@ -130,7 +132,10 @@ class Dataset:
         """The rows of the label file, if it lists frames."""
         if not (recording.labels and self.framed):
             return None
-        return frame_files.read_labels(recording.labels, len(self.classes), self.year)
+        numbered = self.numbered or self.classes
+        rows = frame_files.read_labels(recording.labels, len(numbered), self.year)
+        rows[:, 1] = np.take(places_among(numbered, self.classes), rows[:, 1].astype(int))
+        return rows
 
     def events(self, recording: Recording) -> list[Event] | None:
         if (rows := self.frames(recording)) is not None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from seld_tf.datasets.folds import EVALUATION, FOUR_FOLDS, Fold, Folds
@@ -102,7 +102,14 @@ STARSS = Edition(
     {1: Fold(_STARSS_TRAINING, None, 4), EVALUATION: Fold(_STARSS_TRAINING, 4, EVALUATION)},
     "STARSS (Sony and Tampere University) is under the MIT licence.",
 )
-BY_YEAR = {edition.year: edition for edition in (TAU_2019, NIGENS_2020, NIGENS_2021, STARSS)}
+STEREO_2025 = replace(
+    STARSS,
+    title="DCASE 2025 Stereo SELD",
+    year=2025,
+    terms="The DCASE 2025 Stereo SELD dataset is cut from STARSS23 (Sony and Tampere University), "
+    "which is under the MIT licence.",
+)
+BY_YEAR = {e.year: e for e in (TAU_2019, NIGENS_2020, NIGENS_2021, STARSS, STEREO_2025)}
 
 
 def groups_of(name: str) -> dict[str, int]:
@@ -122,6 +129,8 @@ def recognise(files: Iterable[Path]) -> Edition | None:
     named = [path for path in files if re.fullmatch(r"fold\d_room\d+_mix\d+.*", path.stem.lower())]
     if not named:
         return None
+    if any(re.search(r"_deg\d+_start\d+$", path.stem.lower()) for path in named):
+        return STEREO_2025
     groups = [groups_of(path.stem) for path in named]
     if any("overlap" in group for group in groups):
         return NIGENS_2020

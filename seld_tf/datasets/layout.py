@@ -21,7 +21,26 @@ _PARTS = ("dev", "eval")
 def _folders(root: Path) -> dict[str, Path]:
     if not root.is_dir():
         raise SeldError(f"{root}: expected a dataset folder, found no such folder")
-    return {path.name.lower(): path for path in sorted(root.iterdir()) if path.is_dir()}
+    folders = {path.name.lower(): path for path in sorted(root.iterdir()) if path.is_dir()}
+    if {"foa_dev", "mic_dev", "foa_eval", "mic_eval"} & set(folders):
+        return folders
+    stereo = {f"mic_{part}": folders.get(f"stereo_{part}") for part in _PARTS}
+    return folders | {name: path for name, path in stereo.items() if path}
+
+
+def _stereo_array(folders: dict[str, Path]) -> Array | None:
+    """That of the 2025 challenge, if the audio lies in its folders."""
+    homes = [folders[name] for part in _PARTS if (name := f"mic_{part}") in folders]
+    if not any(home.name.lower().startswith("stereo") for home in homes):
+        return None
+    from seld_tf.config import load_array
+
+    return load_array("stereo_ms")
+
+
+def array_in(root: Path) -> Array | None:
+    """The microphones that a dataset describes, or that its layout stands for."""
+    return description.listed_array(root) or _stereo_array(_folders(root))
 
 
 def named_formats(root: PathLike) -> tuple[Format, ...]:
@@ -45,7 +64,7 @@ def open_dataset(
     """
     root = paths.local(root)
     folders, classes = _folders(root), description.listed_classes(root)
-    array = array or description.listed_array(root)
+    array = array or array_in(root)
     if array and array.format not in formats:
         if not set(formats) <= set(named_formats(root)):
             raise SeldError(
@@ -62,6 +81,8 @@ def open_dataset(
         edition = description.find_edition(
             [recording.path for recording in telling], listed, classes
         )
+        if _stereo_array(folders) and not classes:  # its evaluation set's names do not tell
+            edition = editions.STEREO_2025
         table = edition.folds if edition else FOUR_FOLDS
         recordings = [splits.by_name(recording, table) for recording in parts["dev"]] + parts[
             "eval"
@@ -76,7 +97,7 @@ def open_dataset(
         others = [name.upper() for name in named_formats(root) if name not in formats]
         hint = f"; the data is {others[0]}, and the config or model is not" if others else ""
         raise SeldError(f"{root}: expected audio files in {wanted}, found none{hint}")
-    if edition in (None, editions.STARSS):
+    if edition in (None, editions.STARSS, editions.STEREO_2025):
         table = folds.within(table, {recording.split for recording in recordings})
     labels = [recording.labels for recording in recordings if recording.labels]
     framed = description.are_frames(labels)

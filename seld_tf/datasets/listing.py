@@ -4,12 +4,9 @@ import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from seld_tf.audio import SUFFIXES, Take, group_takes, path_of
 from seld_tf.errors import SeldError
-
-_Found = TypeVar("_Found", bound=Take)
 
 
 def walk(folder: Path, suffixes: Collection[str]) -> list[Path]:
@@ -27,8 +24,8 @@ def walk_takes(folder: Path) -> list[Take]:
     return group_takes(walk(folder, SUFFIXES))
 
 
-def by_stem(found: Iterable[_Found]) -> dict[str, _Found]:
-    files: dict[str, _Found] = {}
+def by_stem[Found: Take](found: Iterable[Found]) -> dict[str, Found]:
+    files: dict[str, Found] = {}
     for item in found:
         _add(files, item.stem, item)
     return files
@@ -44,7 +41,7 @@ def by_name(folder: Path, found: Sequence[Take]) -> dict[str, Take]:
     return takes
 
 
-def _add(files: dict[str, _Found], name: str, item: _Found) -> None:
+def _add[Found: Take](files: dict[str, Found], name: str, item: Found) -> None:
     if name in files:
         raise SeldError(f"{item}: expected one file per name, found {files[name]} too")
     files[name] = item

@@ -1,7 +1,7 @@
 """Runs a model over one split of a dataset, and scores it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 
@@ -26,13 +26,15 @@ REPORT = "report.html"
 
 @dataclass(frozen=True)
 class Result:
-    """One recording's events and challenge file; its reference and counts if it has labels."""
+    """One recording's events and challenge file; its reference and counts if it has labels.
+    `sweep` has the counts at other thresholds."""
 
     name: str
     events: Sequence[Event]
     text: str
     reference: Sequence[Event] | None
     counts: AnyCounts | None
+    sweep: Mapping[float, AnyCounts] = field(default_factory=dict)
 
 
 def pooled(results: Iterable[Result]) -> Scores:
@@ -71,9 +73,14 @@ def judge_for(
 
 
 def run_dataset(
-    model: Model, dataset: Dataset, check_format: bool = True, judge: Judge | None = None
+    model: Model,
+    dataset: Dataset,
+    check_format: bool = True,
+    judge: Judge | None = None,
+    sweep: Sequence[float] = (),
 ) -> Iterator[Result]:
-    """Predicts every recording from its audio, once all labels and headers have been checked."""
+    """Predicts every recording from its audio, once all labels and headers have been checked.
+    Those with labels are also scored at the thresholds of the `sweep`."""
     judge, model, jobs = judge or judge_for(model.card, dataset), model.for_array(dataset.array), []
     for recording in dataset.recordings:
         reference, seconds = dataset.events(recording), min(dataset.seconds(recording).values())
@@ -85,8 +92,14 @@ def run_dataset(
         check_times(recording, reference or (), seconds)
         jobs.append((recording, reference, seconds))
     for recording, reference, seconds in progress(jobs, desc="evaluate", unit="file"):
-        events = model.predict(recording.audio, check_format=check_format)
-        yield compare(judge, recording.name, events, reference, seconds, dataset.frames(recording))
+        thresholds = () if reference is None else sweep
+        labels = reference, seconds, dataset.frames(recording)
+        result, *others = (
+            compare(judge, recording.name, events, *labels)
+            for events in model.sweep([None, *thresholds], recording.audio, None, check_format)
+        )
+        counts = {t: own.counts for t, own in zip(thresholds, others, strict=True) if own.counts}
+        yield replace(result, sweep=counts)
 
 
 def write_results(

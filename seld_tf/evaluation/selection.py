@@ -6,8 +6,7 @@ from pathlib import Path
 from seld_tf.config.arrays import stated_array
 from seld_tf.console import note
 from seld_tf.datasets import Dataset, Recording, get_fold, open_dataset
-from seld_tf.datasets.description import listed_array
-from seld_tf.datasets.layout import named_formats
+from seld_tf.datasets.layout import array_in, named_formats
 from seld_tf.datasets.listing import walk_takes
 from seld_tf.errors import SeldError
 from seld_tf.events import name_key
@@ -23,7 +22,7 @@ def select(
 ) -> Dataset:
     """The recordings of a fold's `test` or `validation` split. The fold defaults to the model's.
     Where the data gives no splits, the test is every recording that the model has not met."""
-    array = array or listed_array(Path(data))
+    array = array or array_in(Path(data))
     if not array and not named_formats(data):  # a plain folder is taken to be the model's device's
         array = card.array
     dataset = _for_model(card, open_dataset(data, card.formats, array=array), data)
@@ -57,7 +56,7 @@ def select(
 
 def array_of(data: PathLike, array: Array | None) -> Array:
     """The microphones of a dataset, for a model that takes any."""
-    if array := array or listed_array(Path(data)):
+    if array := array or array_in(Path(data)):
         return array
     if formats := named_formats(data):
         return arrays_of(formats, None)[formats[0]]
@@ -78,12 +77,11 @@ def _for_model(card: Card, dataset: Dataset, data: PathLike) -> Dataset:
     if not card.names_sources:
         return dataset
     known = {name_key(name) for name in card.classes}
-    fits = not dataset.framed and all(name_key(name) in known for name in dataset.classes)
-    fits |= [*map(name_key, dataset.classes)] == [*map(name_key, card.classes)]
+    fits = all(name_key(name) in known for name in dataset.classes)
     labelled = any(recording.labels for recording in dataset.recordings)
     if labelled and not fits:
         raise SeldError(
             f"{data}: expected the model's classes ({', '.join(card.classes)}), found "
             + ", ".join(dataset.classes)
         )
-    return replace(dataset, classes=card.classes)
+    return replace(dataset, classes=card.classes, numbered=dataset.classes)

@@ -18,7 +18,7 @@ class Event:
         label: The class name.
         onset, offset: Seconds from the start of the recording.
         azimuth, elevation: The mean direction in degrees.
-        confidence: The mean activity, from 0 to 1.
+        confidence: From 0 to 1: its class's mean activity while that is above the threshold.
         trajectory: Rows of (seconds, azimuth, elevation), or None for a source that stands still.
         ambiguous: What the microphones cannot tell, such as `up-down`. The direction then stands
             for all those that sound the same.

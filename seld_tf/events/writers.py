@@ -16,12 +16,14 @@ _EVENT_COLUMNS = ["class", "onset", "offset", "azimuth", "elevation"]
 _TRACK_COLUMNS = ["event", "class", "time", "azimuth", "elevation", "confidence"]
 
 
-def extra_columns(events: Iterable[Event], ambiguous: bool = False) -> list[str]:
+def extra_columns(
+    events: Iterable[Event], ambiguous: bool = False, distance: bool = False
+) -> list[str]:
     """The columns at the end that these events need, or that the model may give."""
     events = list(events)
     needed = {
         "ambiguous": ambiguous or any(event.ambiguous for event in events),
-        "distance": any(event.distance is not None for event in events),
+        "distance": distance or any(event.distance is not None for event in events),
     }
     return [name for name, is_needed in needed.items() if is_needed]
 

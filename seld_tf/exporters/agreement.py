@@ -18,6 +18,10 @@ _NEARNESS = 20  # how much more a source counts as a match if it lies in the sam
 _STRONGEST_SHARE = 0.25  # of the frames, which count as events if the model hears none
 
 
+def _locates(card: Card) -> bool:
+    return card.finds_others or not card.names_sources
+
+
 def probe(card: Card, seconds: int) -> np.ndarray:
     """Audio for the model's microphones: in each second, another sound from another direction. For
     a locator, the second half has two at once."""
@@ -33,7 +37,7 @@ def probe(card: Card, seconds: int) -> np.ndarray:
         gains = np.vstack([array.response(vector[None], hz)[0] for array in card.layout.arrays])
         sounds.append(np.fft.irfft(np.fft.rfft(sound) * colour * gains, rate).T)
     samples = np.concatenate(sounds)
-    if not card.names_sources:
+    if _locates(card):
         half = len(samples) // 2
         samples[-half:] += samples[:half]
     samples = samples[: len(samples) // windowing.hop * windowing.hop]
@@ -66,7 +70,7 @@ def _changes(found: Frames, expected: Frames, *where: np.ndarray) -> tuple[np.nd
 
 def _source_changes(card: Card, found: Frames, expected: Frames) -> tuple[np.ndarray, np.ndarray]:
     """`_changes` for every source that either has. Their order within a frame does not count."""
-    changes, least = [(np.zeros(1), np.zeros(1))], 0 if card.names_sources else _FAINT
+    changes, least = [(np.zeros(1), np.zeros(1))], _FAINT if _locates(card) else 0
     for frames in (found, expected):
         rows, places = np.nonzero(~(frames["presence"] < least))  # NaN counts too
         labels = frames["scores"][rows, places].argmax(axis=1)

@@ -32,8 +32,8 @@ from seld_tf.inference.tflite import (
 )
 from seld_tf.models import Member
 from seld_tf.models.context import Context
-from seld_tf.models.kinds import read_maps
 from seld_tf.models.locator import build_locator
+from seld_tf.models.readouts import read_maps
 from seld_tf.models.system import copy_weights, delayed_heard
 from seld_tf.storage import paths
 from seld_tf.storage.outputs import claim

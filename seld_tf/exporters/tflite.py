@@ -68,7 +68,8 @@ def state_spec(stream: keras.Model, inputs: int) -> tf.TensorSpec:
 
 def call_with_state(stream: keras.Model, inputs: list[Any], state: Any) -> tuple[Any, Any]:
     shapes = [tuple(x.shape) for x in stream.inputs[len(inputs) :]]
-    states = map(tf.reshape, tf.split(state, [math.prod(shape) for shape in shapes]), shapes)
+    parts = tf.split(state, [math.prod(shape) for shape in shapes])
+    states = map(tf.reshape, parts, shapes, strict=True)
     outputs, *following = stream([*inputs, *states], training=False)
     return outputs, tf.concat([tf.reshape(part, [-1]) for part in following], axis=0)
 

@@ -130,7 +130,7 @@ class Array:
         return {key: _nested(list, value) for key, value in tree.items()}
 
     @classmethod
-    def from_json(cls, tree: dict[str, Any]) -> "Array":
+    def from_json(cls, tree: dict[str, Any]) -> Array:
         values = {key: _nested(tuple, value) for key, value in tree.items()}
         if values.get("measured"):
             values["measured"] = Measured(**values["measured"])
@@ -199,12 +199,12 @@ class Array:
         recorded[:, np.array(self.channels) - 1] = samples
         return recorded
 
-    def as_read(self) -> "Array":
+    def as_read(self) -> Array:
         """The array of audio whose channels have been picked, and turned into ACN order."""
         ambisonics: Ambisonics | None = "acn" if self.ambisonics else None
         return replace(self, channels=(), recorded_channels=None, ambisonics=ambisonics)
 
-    def hears_like(self, other: "Array") -> bool:
+    def hears_like(self, other: Array) -> bool:
         """Whether the two differ at most in how their audio is stored."""
         ours, theirs = (replace(a.as_read(), rate=None, horizontal=False) for a in (self, other))
         return ours == theirs
@@ -308,7 +308,7 @@ class Array:
         return vectors
 
     @cached_property
-    def reach(self) -> "Reach":
+    def reach(self) -> Reach:
         plane, lift, front = np.eye(3), np.zeros(3), np.zeros(3)
         if self._is_crossed_pair or len(self._blind) == 1:
             plane -= self._blind.T @ self._blind

@@ -35,7 +35,7 @@ class Measured:
             raise ValueError("expected finite impulse responses that are not all zero")
 
     @classmethod
-    def cut(cls, vectors: np.ndarray, responses: np.ndarray, rate: float) -> "Measured":
+    def cut(cls, vectors: np.ndarray, responses: np.ndarray, rate: float) -> Measured:
         """Keeps the direct sound of `responses` `(directions, channels, taps)`."""
         import soxr
 

@@ -51,6 +51,15 @@ class Card:
         """A locator does not: its one class stands for any sound."""
         return self.configs[0]["model"]["kind"] != "locator"
 
+    @property
+    def finds_others(self) -> bool:
+        """Whether it also finds the sources that are of none of its classes."""
+        return self.configs[0]["model"]["kind"] == "namer"
+
+    @property
+    def gives_distance(self) -> bool:
+        return all(config["model"].get("distance", False) for config in self.configs)
+
     @cached_property
     def array(self) -> Array | None:
         """The microphones that the model is for, unless they are plain FOA or TAU's."""
@@ -66,14 +75,14 @@ class Card:
     def layout(self) -> Layout:
         return Layout(tuple(arrays_of(self.formats, self.array).values()), self.sample_rate)
 
-    def heard_by(self, array: Array) -> "Card":
+    def heard_by(self, array: Array) -> Card:
         """A locator's card, for these microphones."""
         config = self.configs[0]
         parts = dict.fromkeys(config["features"]["parts"], array.format)
         features = config["features"] | {"parts": parts, "array": array.to_json()}
         return replace(self, formats=(array.format,), configs=(config | {"features": features},))
 
-    def with_threshold(self, threshold: float | None) -> "Card":
+    def with_threshold(self, threshold: float | None) -> Card:
         """The card with this threshold for an event. Its release keeps in proportion."""
         if threshold is None:
             return self
@@ -82,6 +91,17 @@ class Card:
         old = self.thresholds
         new = replace(old, start=threshold, release=threshold * old.release / old.start)
         return replace(self, thresholds=new)
+
+    def with_others(self, wanted: bool) -> Card:
+        """The card of a model that reports the sounds of no class too, as `other`."""
+        if not wanted:
+            return self
+        if not self.finds_others:
+            raise SeldError(
+                "--report_other: expected a model that names the locator's sources, such as a new "
+                f"compact_foa; found {self.name}, which finds nothing else"
+            )
+        return replace(self, thresholds=replace(self.thresholds, report_other=True))
 
     def check_array(self, arrays: Iterable[Array], where: object, remedy: str = "") -> None:
         """Refuses microphones that hear otherwise than the model's."""
@@ -116,7 +136,7 @@ class Card:
         return storage.stamp("model", asdict(self))
 
     @classmethod
-    def from_json(cls, content: Json, where: object) -> "Card":
+    def from_json(cls, content: Json, where: object) -> Card:
         with storage.reading(where):
             storage.check_stamp(content, "model", where)
             return cls(
@@ -134,7 +154,7 @@ class Card:
             )
 
 
-def thresholds(config: "Config") -> Thresholds:
+def thresholds(config: Config) -> Thresholds:
     def frames(seconds: float) -> int:
         return config.features.frames(seconds / config.model.step)
 

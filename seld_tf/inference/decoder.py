@@ -1,18 +1,18 @@
 """The tracker: it joins the sources of one frame after another into events, offline and live."""
 
 import math
-from array import array
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from seld_tf.events import Event
+from seld_tf.events import OTHER_CLASS, Event, with_distances
 from seld_tf.geometry import Array, to_angles, wrap
 from seld_tf.inference.chunker import Frames
 from seld_tf.inference.motion import Motion, smoothed
-from seld_tf.inference.sources import Source, Vector, angles, cosine, find_sources
+from seld_tf.inference.sources import Source, angles, cosine, find_sources
+from seld_tf.inference.stretch import Stretch
 
 _FLOOR = 0.05  # the least activity that counts towards a source
 _CROSSING_SPEED = 12  # degrees a second
@@ -21,8 +21,9 @@ _SURE, _SURE_FRAMES = 0.95, 10  # a mean activity, and over how long at least
 
 @dataclass(frozen=True)
 class Thresholds:
-    """An event starts above `start`, goes on above `release`, bridges up to `gap` frames below it,
-    and counts once it is `shortest` frames long.
+    """An event starts above `start`, goes on above `release`, and bridges up to `gap` frames below
+    it. It counts once it is `shortest` frames long, and one class alone has been above `start`.
+    With `report_other`, a source of no class is an event too, of the class `other`.
 
     With `merge_degrees`, an event is what comes from one direction, and has the class with the most
     activity. It ends early if that class has had `settle` frames' worth, and another then leads
@@ -43,15 +44,16 @@ class Thresholds:
     jump_degrees: float = 0
     follow: int = 0
     smooth: int = 0
+    report_other: bool = False
 
 
 @dataclass(frozen=True)
 class Update:
     """News of a live event. `time` is in seconds from the start of the audio.
 
-    An `onset` or `direction` gives the present direction and activity; an `offset` gives the means
-    over the event. Updates of one event share an `id`. The `label` is the best so far, and final in
-    the `offset`. `ambiguous` is as in `Event`.
+    An `onset` or `direction` gives the present direction and distance, and the confidence so far.
+    An `offset` gives them as in `Event`. Updates of one event share an `id`. The `label` is the
+    best so far, and final in the `offset`. `ambiguous` is as in `Event`.
 
     A `fault` says in its `message` that a channel is dead. No event is reported until the update
     `recovered`. Those two belong to no event: their `id` is 0, and their angles are NaN.
@@ -66,44 +68,11 @@ class Update:
     confidence: float
     ambiguous: str = ""
     message: str = ""
+    distance: float | None = None
 
     @classmethod
-    def notice(cls, kind: Literal["fault", "recovered"], time: float, message: str) -> "Update":
+    def notice(cls, kind: Literal["fault", "recovered"], time: float, message: str) -> Update:
         return cls(kind, 0, "", time, math.nan, math.nan, math.nan, message=message)
-
-
-@dataclass(slots=True)
-class _Stretch:
-    """Sums over some frames of an event."""
-
-    first: int
-    last: int
-    frames: int = 0
-    level: float = 0.0
-    vector: Vector = (0.0, 0.0, 0.0)
-    votes: dict[int, float] = field(default_factory=dict)
-    path: array = field(default_factory=lambda: array("d"))
-
-    @property
-    def label(self) -> int:
-        return max(self.votes, key=self.votes.__getitem__)
-
-    def add(self, frame: int, source: Source, keep_path: bool) -> None:
-        (x, y, z), (u, v, w), level = self.vector, source.vector, source.level
-        self.vector = x + level * u, y + level * v, z + level * w
-        self.last, self.frames, self.level = frame, self.frames + 1, self.level + level
-        for label, vote in source.votes:
-            self.votes[label] = self.votes.get(label, 0.0) + vote
-        if keep_path:
-            self.path.extend((frame, u, v, w, level))
-
-    def absorb(self, later: "_Stretch") -> None:
-        (x, y, z), (u, v, w) = self.vector, later.vector
-        self.vector, self.last = (x + u, y + v, z + w), later.last
-        self.frames, self.level = self.frames + later.frames, self.level + later.level
-        for label, vote in later.votes.items():
-            self.votes[label] = self.votes.get(label, 0.0) + vote
-        self.path.extend(later.path)
 
 
 @dataclass(slots=True)
@@ -111,12 +80,12 @@ class _Open:
     """`rival` holds the latest frames while another class than the settled one leads in them.
     `alive` is the last frame in which it was heard, or was passing behind another."""
 
-    body: _Stretch
+    body: Stretch
     label: int
     motion: Motion
     last: int
     alive: int = 0
-    rival: _Stretch | None = None
+    rival: Stretch | None = None
     id: int | None = None
     reported: int = 0
     crossing: bool = False  # it shares a peak with another, so its place is only a guess
@@ -145,6 +114,10 @@ class Decoder:
         array: Array | None = None,
     ) -> None:
         self.events: list[Event] = []
+        self._other = None
+        if thresholds.report_other:
+            classes = list(dict.fromkeys([*classes, OTHER_CLASS]))
+            self._other = classes.index(OTHER_CLASS)
         self._classes, self._hop, self._limits = classes, hop_seconds, thresholds
         self._every, self._ambiguous = report_every, array.ambiguity if array else ""
         rough = array and thresholds.follow and array.reach.lift.any()
@@ -164,7 +137,7 @@ class Decoder:
         """Takes what `seld_tf.inference.frames` describes."""
         base = self._frame
         self._frame += len(frames["activity"])
-        for row, sources in find_sources(frames, self._floor, self._near, self._plane):
+        for row, sources in find_sources(frames, self._floor, self._near, self._plane, self._other):
             self._close_until(base + row)
             self._assign(base + row, [s for s in sources if s.level > self._limits.release])
         self._close_until(self._frame)
@@ -207,7 +180,10 @@ class Decoder:
         for i, source in enumerate(sources):
             if i not in takers and source.level > self._limits.start:
                 takers[i] = _Open(
-                    _Stretch(frame, frame), source.label, Motion(self._limits.follow), frame
+                    Stretch(frame, self._limits.start),
+                    source.label,
+                    Motion(self._limits.follow),
+                    frame,
                 )
                 self._open.append(takers[i])
                 self._extend(takers[i], frame, source)
@@ -230,24 +206,25 @@ class Decoder:
         challenged = source.label != event.label
         if (
             challenged
+            and event.id
             and not event.rival
             and self._convinces(event.body, event.body.votes[event.label])
         ):
-            event.rival = _Stretch(frame, frame)
+            event.rival = Stretch(frame, self._limits.start)
         (event.rival or event.body).add(frame, source, self._every is None)
         if rival := event.rival:
-            lead = rival.votes[rival.label] - rival.votes.get(event.label, 0.0)
+            lead = rival.votes[rival.label] - rival.votes[event.label]
             if lead <= 0:
                 event.body.absorb(rival)
                 event.rival = None
-            elif self._convinces(rival, lead):
+            elif rival.likely_frames and self._convinces(rival, lead):
                 self._emit(event.body, event.id, math.inf)
                 event.body, event.label, event.rival, event.id = rival, rival.label, None, None
-        elif challenged:
+        elif challenged or not event.id:
             event.label = event.body.label
         self._report(event, frame, source)
 
-    def _convinces(self, stretch: _Stretch, votes: float) -> bool:
+    def _convinces(self, stretch: Stretch, votes: float) -> bool:
         """Whether a class has so much activity, or is so sure, that these frames are its own."""
         sure = (
             stretch.frames >= max(self._limits.shortest, _SURE_FRAMES)
@@ -257,6 +234,8 @@ class Decoder:
 
     def _report(self, event: _Open, frame: int, source: Source) -> None:
         kind: Literal["onset", "direction"]
+        if event.label not in event.body.likely_frames:
+            return
         if event.id is None and frame - event.body.first + 1 >= self._limits.shortest:
             self._count += 1
             event.id, kind, time = self._count, "onset", self._onset(event.body)
@@ -265,12 +244,11 @@ class Decoder:
         else:
             return
         event.reported, name = frame, self._classes[event.label]
-        level = dict(source.votes).get(event.label, 0.0)
-        self._updates.append(
-            Update(kind, event.id, name, time, *angles(source.vector), level, self._ambiguous)
-        )
+        values = *angles(source.vector), event.body.confidence(event.label), self._ambiguous
+        metres = None if math.isnan(source.metres) else source.metres
+        self._updates.append(Update(kind, event.id, name, time, *values, distance=metres))
 
-    def _onset(self, stretch: _Stretch) -> float:
+    def _onset(self, stretch: Stretch) -> float:
         return max(0.0, (stretch.first - 0.5) * self._hop)
 
     def _close_until(self, frame: float, seconds: float = math.inf) -> None:
@@ -282,22 +260,27 @@ class Decoder:
                 event.body.absorb(event.rival)
             self._emit(event.body, event.id, seconds)
 
-    def _emit(self, stretch: _Stretch, id_: int | None, seconds: float) -> None:
+    def _emit(self, stretch: Stretch, id_: int | None, seconds: float) -> None:
         if id_ is None:
             return
         name, offset = self._classes[stretch.label], min((stretch.last + 0.5) * self._hop, seconds)
-        means = *angles(stretch.vector), stretch.votes[stretch.label] / stretch.frames
-        self._updates.append(Update("offset", id_, name, offset, *means, self._ambiguous))
+        means = *angles(stretch.vector), stretch.confidence(stretch.label)
+        self._updates.append(
+            Update("offset", id_, name, offset, *means, self._ambiguous, distance=stretch.metres)
+        )
         if self._every is None:
-            rows = np.array(stretch.path).reshape(-1, 5)
-            vectors = rows[:, 1:4]
-            if self._limits.smooth:
-                vectors = smoothed(rows[:, 0], vectors, rows[:, 4] ** 2, self._limits.smooth)
-            azimuth, elevation = to_angles(vectors)
-            path = np.column_stack([rows[:, 0] * self._hop, wrap(azimuth), elevation])
-            self.events.append(
-                Event(name, self._onset(stretch), offset, *means, path, self._ambiguous)
+            rows = stretch.rows
+            times, values = (
+                rows[:, 0] * self._hop,
+                np.column_stack([rows[:, 1:4], np.log(rows[:, 5])]),
             )
+            if self._limits.smooth:
+                values = smoothed(rows[:, 0], values, rows[:, 4] ** 2, self._limits.smooth)
+            azimuth, elevation = to_angles(values[:, :3])
+            path = np.column_stack([times, wrap(azimuth), elevation])
+            event = Event(name, self._onset(stretch), offset, *means, path, self._ambiguous)
+            event = with_distances(event, times, np.exp(values[:, 3]))
+            self.events.append(replace(event, distance=stretch.metres))
 
 
 def decode(

@@ -4,8 +4,9 @@
 |---|---|---|
 | `presence` | `(frames, sources)` | From 0 to 1: how likely it is that the source is there |
 | `source_azimuth`, `source_elevation` | the same | Degrees |
-| `scores` | `(frames, sources, classes)` | How likely each class is for that source |
+| `scores` | `(frames, sources, classes)` | How likely each class is. The rest is no class. |
 | `activity`, `azimuth`, `elevation` | `(frames, classes)` | Of each class's strongest source |
+| `source_distance`, `distance` | as the azimuths | Metres, if the model has learnt distance |
 
 A source's place in one frame says nothing about the next. The tracker joins them.
 """
@@ -19,6 +20,8 @@ from seld_tf.inference.chunker import Frames
 
 BY_CLASS = ("activity", "azimuth", "elevation")
 BY_SOURCE = ("presence", "source_azimuth", "source_elevation", "scores")
+DISTANCES = ("distance", "source_distance")
+NAMES = (*BY_CLASS, *BY_SOURCE, *DISTANCES)
 _MOST_CLASS_SOURCES = 16
 
 
@@ -38,9 +41,7 @@ def class_sources(by_class: Mapping[str, Any], xp: Any = np) -> dict[str, Any]:
 def completed(outputs: Mapping[str, Any]) -> Frames:
     """The frames of a runtime's outputs for one recording. Exports of versions 1 and 2 give only
     those by class."""
-    frames = {
-        name: np.asarray(outputs[name])[0] for name in (*BY_CLASS, *BY_SOURCE) if name in outputs
-    }
+    frames = {name: np.asarray(outputs[name])[0] for name in NAMES if name in outputs}
     return frames if "presence" in frames else frames | class_sources(frames)
 
 

@@ -37,7 +37,7 @@ def front_end_name(channels: int | None, frames: int) -> str:
     return f"front_end_{channels or 'foa'}_{frames}"
 
 
-def open_locator(array: Array, folder: Path = BUILT_IN, overrides: Sequence[str] = ()) -> "Locator":
+def open_locator(array: Array, folder: Path = BUILT_IN, overrides: Sequence[str] = ()) -> Locator:
     """`overrides` may change its `decode` fields."""
     if wrong := [override for override in overrides if not override.startswith("decode")]:
         raise SeldError(f"--set {wrong[0]}: expected a decode field, for the locator")

@@ -1,6 +1,6 @@
 """What `seld_tf.load` returns: the same chunker and decoder around any runtime."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from dataclasses import replace
@@ -13,7 +13,7 @@ from seld_tf.events import Event, mirrored
 from seld_tf.geometry import Array
 from seld_tf.inference.card import Card
 from seld_tf.inference.chunker import Frames, run_chunks, run_windows
-from seld_tf.inference.decoder import decode
+from seld_tf.inference.decoder import Decoder
 from seld_tf.inference.frames import completed, join_frames
 from seld_tf.storage.paths import PathLike
 
@@ -43,7 +43,7 @@ class Model:
     @classmethod
     def of_windows(
         cls, card: Card, function: Callable[[np.ndarray], Mapping[str, Any]], runtime_name: str
-    ) -> "Model":
+    ) -> Model:
         """From a function of a batch of one window, `(1, samples, channels)`."""
         windowing = card.windowing
 
@@ -54,7 +54,7 @@ class Model:
         return cls(card, run, runtime_name)
 
     @classmethod
-    def of_chunks(cls, card: Card, start: Callable[[], Step], size: int, name: str) -> "Model":
+    def of_chunks(cls, card: Card, start: Callable[[], Step], size: int, name: str) -> Model:
         """From what starts a stream that takes chunks of `size` samples."""
 
         def run(blocks: Iterable[np.ndarray]) -> Iterator[Frames]:
@@ -63,13 +63,19 @@ class Model:
 
         return cls(card, run, name)
 
-    def with_threshold(self, threshold: float | None) -> "Model":
+    def with_threshold(self, threshold: float | None) -> Model:
         """The model with this threshold for an event, from 0 to 1."""
         model = copy(self)
         model.card = self.card.with_threshold(threshold)
         return model
 
-    def for_array(self, array: Array | None) -> "Model":
+    def with_others(self, wanted: bool = True) -> Model:
+        """The model that reports the sounds of no class too, as `other`."""
+        model = copy(self)
+        model.card = self.card.with_others(wanted)
+        return model
+
+    def for_array(self, array: Array | None) -> Model:
         """The model for files of this device, whose microphones must hear as its own do."""
         return Model(self.card, self._runtime, self.runtime_name, array) if array else self
 
@@ -89,15 +95,35 @@ class Model:
             check_format: Whether to refuse audio with a dead channel, or of another format.
             fuma: Whether FOA audio is FuMa B-format (W, X, Y, Z), as an .amb file always is.
         """
+        return self.sweep([None], source, sample_rate, check_format, fuma)[0]
+
+    def sweep(
+        self,
+        thresholds: Sequence[float | None],
+        source: audio.AudioInput,
+        sample_rate: float | None = None,
+        check_format: bool = True,
+        fuma: bool = False,
+    ) -> list[list[Event]]:
+        """What `predict` gives at each of these thresholds, from one pass over the audio. None
+        stands for the model's own."""
         card, blocks = self.card, audio.Blocks(source, self.layout, sample_rate, check_format, fuma)
-        decoder = decode(
-            self._runtime(blocks), card.classes, card.hop_seconds, card.thresholds, card.array
-        )
-        decoder.finish(blocks.samples / card.sample_rate)
+        decoders = [
+            Decoder(
+                card.classes, card.hop_seconds, card.with_threshold(t).thresholds, array=card.array
+            )
+            for t in thresholds
+        ]
+        for frames in self._runtime(blocks):
+            for decoder in decoders:
+                decoder.push(frames)
+        for decoder in decoders:
+            decoder.finish(blocks.samples / card.sample_rate)
         array = self.layout.arrays[0]
         if len(self.layout.arrays) == 1 and (array.horizontal or blocks.lacks_elevation):
-            return [mirrored(event, replace(array, horizontal=True)) for event in decoder.events]
-        return decoder.events
+            level = replace(array, horizontal=True)
+            return [[mirrored(event, level) for event in decoder.events] for decoder in decoders]
+        return [decoder.events for decoder in decoders]
 
     def frames(
         self,

@@ -53,10 +53,10 @@ class Motion:
 def smoothed(
     frames: np.ndarray, vectors: np.ndarray, weights: np.ndarray, spread: int
 ) -> np.ndarray:
-    """Each direction `(n, 3)` as a straight line through those around it gives it. `spread` is the
+    """Each row of `vectors` as a straight line through those around it gives it. `spread` is the
     standard deviation of that window, in frames."""
     places = (frames - frames[0]).astype(int)
-    filled = np.zeros((places[-1] + 1, 4))
+    filled = np.zeros((places[-1] + 1, 1 + vectors.shape[1]))
     filled[places] = np.column_stack([np.ones(len(places)), vectors]) * weights[:, None]
     offsets = np.arange(-3 * spread, 3 * spread + 1)
     window = np.exp(-0.5 * (offsets / spread) ** 2)

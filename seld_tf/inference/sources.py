@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from operator import itemgetter
 from types import SimpleNamespace
 
+import numpy as np
+
 from seld_tf.geometry import angles_of, cartesian, wrap
 from seld_tf.inference.chunker import Frames
 from seld_tf.inference.frames import BY_SOURCE
@@ -21,14 +23,16 @@ _TWO_SOUNDS = 1.9  # two classes from one direction that are both nearly certain
 
 @dataclass(slots=True)
 class Source:
-    """`level` is its presence, which `votes` shares among the classes. `label` has the most.
-    `bearing` is the part of its direction that the array tells well enough to follow it by."""
+    """`level` is the chance that it is there and of a class. `votes` shares that among the classes,
+    and `label` has the most. `bearing` is the part of its direction that the array tells well
+    enough to follow it by."""
 
     label: int
     level: float
     vector: Vector
     bearing: Vector
     votes: list[tuple[int, float]]
+    metres: float = math.nan
 
 
 def cosine(a: Vector, b: Vector) -> float:
@@ -47,16 +51,26 @@ def angles(vector: Vector) -> tuple[float, float]:
 
 
 def find_sources(
-    frames: Frames, floor: float, near: float, plane: Sequence[Vector] | None = None
+    frames: Frames,
+    floor: float,
+    near: float,
+    plane: Sequence[Vector] | None = None,
+    other: int | None = None,
 ) -> Iterator[tuple[int, list[Source]]]:
-    """The index and the sources of each frame that has one whose presence is above `floor`.
+    """The index and the sources of each frame that has one whose level is above `floor`.
 
     Args:
         near: Two are one source if the cosine between their directions is above this.
         plane: The rows of a flat array's `Reach.plane`.
+        other: The label that takes what the scores leave, if sounds of no class are wanted too.
     """
     azimuths, elevations, scores = (frames[name] for name in BY_SOURCE[1:])
-    for row, levels in enumerate(frames["presence"].tolist()):
+    presence, metres = frames["presence"], frames.get("source_distance")
+    if other is not None:
+        rest = 1 - scores.sum(axis=-1)
+        scores = np.pad(scores, [(0, 0), (0, 0), (0, max(0, other + 1 - scores.shape[2]))])
+        scores[..., other] += rest
+    for row, levels in enumerate((presence * scores.sum(axis=-1)).tolist()):
         if max(levels) <= floor:
             continue
         heard = [(place, level) for place, level in enumerate(levels) if level > floor]
@@ -65,11 +79,13 @@ def find_sources(
             azimuth, elevation = azimuths.item(row, place), elevations.item(row, place)
             vector = cartesian(math.radians(azimuth), math.radians(elevation), _FLOATS)
             bearing = normalised([cosine(axis, vector) for axis in plane]) if plane else vector
-            shares = enumerate(scores[row, place].tolist())
-            votes = [(label, level * share) for label, share in shares if share > _LEAST_SCORE]
+            shares, there = enumerate(scores[row, place].tolist()), presence.item(row, place)
+            votes = [(label, there * share) for label, share in shares if share > _LEAST_SCORE]
             if not votes:
                 continue
             found = Source(max(votes, key=itemgetter(1))[0], level, vector, bearing, votes)
+            if metres is not None:
+                found.metres = metres.item(row, place)
             if not any(_merge(source, found, near) for source in sources):
                 sources.append(found)
         yield row, sources

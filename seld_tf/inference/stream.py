@@ -37,6 +37,7 @@ class Stream:
             says that the audio is stored otherwise, as `a_format` does for a model of FOA.
         stated: How the audio's metadata says that it holds FOA.
         threshold: For an event, from 0 to 1, in place of the model's own.
+        report_other: Whether a sound of no class is an event too, of the class `other`.
 
     Attributes:
         frames: Those that the last call completed. For a causal model, one after another they
@@ -53,12 +54,13 @@ class Stream:
         array: PathLike | Array | None = None,
         stated: Ambisonics | None = None,
         threshold: float | None = None,
+        report_other: bool = False,
     ) -> None:
         if isinstance(model, Model):
             raise SeldError("Stream: expected `locator` or a .tflite file, found a loaded model")
         device = find_array(array)
         file = open_lite(model, device) if isinstance(model, str | os.PathLike) else model
-        self.card = card = file.card.with_threshold(threshold)
+        self.card = card = file.card.with_threshold(threshold).with_others(report_other)
         if not card.streams:
             raise SeldError(
                 f"{file.path}: expected a causal model, such as compact_stream; found {card.name}"

@@ -69,7 +69,7 @@ class TfliteFile:
         return _start(Graph(self._content, self.path, 1, name=STREAM_SIGNATURE))
 
 
-def _start(graph: "Graph") -> Step:
+def _start(graph: Graph) -> Step:
     stream = graph.stream()
     return lambda samples: stream(waveform=samples[None])
 

@@ -36,10 +36,10 @@ class Counts:
     false_alarms: int = 0
     seconds: float = 0
 
-    def __add__(self, other: "Counts") -> "Counts":
+    def __add__(self, other: Counts) -> Counts:
         return Counts(**{key: value + vars(other)[key] for key, value in vars(self).items()})
 
-    def __sub__(self, other: "Counts") -> "Counts":
+    def __sub__(self, other: Counts) -> Counts:
         return Counts(**{key: value - vars(other)[key] for key, value in vars(self).items()})
 
     def scores(self) -> Scores:

@@ -56,10 +56,10 @@ class JointCounts:
     false_alarms: int = 0
     seconds: float = 0
 
-    def __add__(self, other: "JointCounts") -> "JointCounts":
+    def __add__(self, other: JointCounts) -> JointCounts:
         return replace(self, **{name: vars(self)[name] + vars(other)[name] for name in _SUMMED})
 
-    def __sub__(self, other: "JointCounts") -> "JointCounts":
+    def __sub__(self, other: JointCounts) -> JointCounts:
         return replace(self, **{name: vars(self)[name] - vars(other)[name] for name in _SUMMED})
 
     def _rates(self, table: np.ndarray) -> dict[str, np.ndarray]:

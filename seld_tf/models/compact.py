@@ -1,4 +1,5 @@
-"""The compact network: it learns what sounds and which bins to trust, and measures the direction.
+"""The network of compact runs up to format version 3. It learns what sounds and which bins to
+trust, and measures one direction for each class.
 
 It sees only what rotation, gain and N3D or SN3D scaling leave unchanged. A class's direction is a
 weighted sum of the bins' intensity vectors, so it turns exactly with the sound field.
@@ -16,10 +17,9 @@ from seld_tf.models.compact_layers import (
     Agreement,
     BandDirections,
     Bearing,
-    BinStatistics,
     ClassDirections,
-    Cues,
     Smooth,
+    bin_cues,
 )
 from seld_tf.models.context import Context
 
@@ -28,13 +28,7 @@ def build_compact(
     field: Tensor, model: Compact, features: Features, classes: int, context: Context
 ) -> dict[str, Tensor]:
     """Maps `soundfield` features to outputs that lag by the model's lookahead."""
-    *logs, vectors, heard = BinStatistics(name="statistics")(field)
-    level_frames = max(1, features.frames(model.level_seconds))
-    history = ops.concatenate([*logs, heard], axis=-1)
-    history = context.extend(history, level_frames - 1, past_only=True)
-    history = layers.AveragePooling1D(level_frames, strides=1)(history)
-    cues = Cues(name="cues")([*logs, vectors, heard, history, context.extend(vectors, 1)[:, :-1]])
-
+    cues, vectors = bin_cues(field, features.frames(model.level_seconds), context)
     centres = np.array(features.band_centres)
     usable = int(np.sum(centres <= model.direction_max_hz))
     if not usable:

@@ -8,6 +8,7 @@ from keras import layers, ops
 
 from seld_tf.features.layers import SILENT_POWER, Field, register
 from seld_tf.features.stft import Tensor
+from seld_tf.models.context import Context
 
 _FLOOR = 1e-8  # bins count as at most 80 dB below their frame's mean
 _LOG_SCALE = 0.25  # brings the cues' spread near 1
@@ -58,6 +59,17 @@ class Cues(layers.Layer):
         lengths = [ops.sqrt(_dot(v, v) + 1e-8) for v in (vectors, earlier)]
         cues += [3 * lengths[0] - 1.5 * heard, _dot(vectors, earlier) / (lengths[0] * lengths[1])]
         return ops.stack(cues, axis=-1)
+
+
+def bin_cues(field: Tensor, level_frames: int, context: Context) -> tuple[Tensor, Tensor]:
+    """The `Cues` of `soundfield` features, and each bin's vector."""
+    *logs, vectors, heard = BinStatistics(name="statistics")(field)
+    level_frames = max(1, level_frames)
+    history = ops.concatenate([*logs, heard], axis=-1)
+    history = context.extend(history, level_frames - 1, past_only=True)
+    history = layers.AveragePooling1D(level_frames, strides=1)(history)
+    earlier = context.extend(vectors, 1)[:, :-1]
+    return Cues(name="cues")([*logs, vectors, heard, history, earlier]), vectors
 
 
 def _bounded_exp(x: Tensor) -> Tensor:

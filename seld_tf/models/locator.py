@@ -5,6 +5,8 @@ Its weights see only what rotation and gain leave unchanged, so they serve any a
 map twice: `live` for the step before the present one, and with hindsight for an earlier one.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 from keras import initializers, layers, ops
 
@@ -24,11 +26,16 @@ _SETTLING_STEPS, _SLOPE_STEPS = 4, 12
 
 
 def build_locator(
-    field: Tensor, model: Locator, features: Features, reach: Reach, context: Context
+    field: Tensor,
+    model: Locator,
+    features: Features,
+    reach: Reach,
+    context: Context,
+    live: bool = False,
 ) -> dict[str, Tensor]:
     """Maps `soundfield` features to what `sphere.pick_sources` takes, each `(batch, steps,
     directions)`. The `live_` maps lag by `LIVE_DELAY` steps, and the others by `model.delay`.
-    In a live context, there are only the first, and `rise` and `run` go with them."""
+    If `live`, or in a live context, there are only the first, and `rise` and `run` go with them."""
     centres = np.array([hz for hz in features.band_centres if hz < _TOP_HZ])
     if len(centres) < field.shape[2]:
         field = field[:, :, : len(centres)]
@@ -58,12 +65,22 @@ def build_locator(
     for index, dilation in enumerate(model.dilations):
         x = _block(x, f"locator_past_{index}", dilation, 0, model, context)
     outputs = {f"live_{name}": values for name, values in _head(x, "locator_live").items()}
-    if not context.live:
+    if not (live or context.live):
         for index, dilation in enumerate(model.hindsight):
             x = _block(x, f"locator_hindsight_{index}", dilation, dilation, model, context)
         outputs |= _head(x, "locator")
         slope = context.delay(slope, model.delay - _SLOPE_STEPS // 2, model.step)
     return outputs | {"rise": slope[..., 0], "run": slope[..., 1]}
+
+
+def is_locator_block(name: str) -> bool:
+    return name.startswith("locator_")
+
+
+def best_maps(outputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """What `sphere.pick_sources` takes: with hindsight, unless there are only the live maps."""
+    maps = {name: outputs[name if name in outputs else f"live_{name}"] for name in MAPS}
+    return maps | {name: outputs[name] for name in ("rise", "run")}
 
 
 def _recent_mean(x: Tensor, steps: int, model: Locator, context: Context) -> Tensor:

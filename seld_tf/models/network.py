@@ -8,15 +8,17 @@ from seld_tf.models.kinds import KINDS
 from seld_tf.models.seeds import seeded
 
 
-def build_network(config: Config, classes: int, mixed_precision: bool = False) -> keras.Model:
+def build_network(
+    config: Config, classes: int, mixed_precision: bool = False, start: bool = True
+) -> keras.Model:
     """A network with initial weights that depend on `train.seed` alone.
 
-    It maps standardised features `(batch, frames, bins, channels)` to `logits` `(batch, frames,
-    classes)` and `doa` `(batch, frames, classes, n)`: a unit vector from a compact model, and else
-    azimuth and elevation in radians. A causal one gives no result for the frames of its lookahead.
+    It maps standardised features `(batch, frames, bins, channels)` to the outputs that
+    `seld_tf.models` describes. A causal one gives no result for the frames of its lookahead.
 
     Args:
         mixed_precision: Whether a CRNN's convolutions, which are most of its work, use bfloat16.
+        start: Whether a namer gets the built-in locator's weights. A stored one has its own.
     """
     features = keras.Input((None, config.features.bins, config.features.channels), name="features")
     kind = KINDS[config.model.kind]
@@ -28,6 +30,8 @@ def build_network(config: Config, classes: int, mixed_precision: bool = False) -
             lag = kind.stream_delay(config) if name.startswith("live_") else delay
             outputs[name] = x[:, lag : lag - delay or None]
     network = keras.Model(features, outputs, name="network")
+    if start:
+        kind.start(network)
     for block in network.layers:
         if mixed_precision and block.name.endswith("cnn"):
             for layer in block.layers:

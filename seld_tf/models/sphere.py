@@ -47,7 +47,9 @@ def target_maps(present: Tensor, directions: Tensor) -> dict[str, Tensor]:
     return {"peak": kernel(nearest, _BLOB), "near": ops.sigmoid(150 * (nearest - edge))}
 
 
-def pick_sources(maps: Mapping[str, Tensor], reach: Reach) -> tuple[Tensor, Tensor]:
+def pick_sources(
+    maps: Mapping[str, Tensor], reach: Reach, count: int = MOST_SOURCES
+) -> tuple[Tensor, Tensor]:
     """The presence `(batch, steps, sources)` and the directions of the maps' highest peaks.
 
     Args:
@@ -58,7 +60,7 @@ def pick_sources(maps: Mapping[str, Tensor], reach: Reach) -> tuple[Tensor, Tens
     others = np.argsort(-GRID @ GRID.T, axis=1)[:, 1 : 1 + _NEIGHBOURS].astype(np.int32)
     around = ops.reshape(ops.take(heights, others.T.ravel(), axis=2), (-1, _NEIGHBOURS, len(GRID)))
     is_peak = heights > ops.reshape(ops.max(around, axis=1), ops.shape(heights))
-    tops, indices = ops.top_k(heights * ops.cast(is_peak, heights.dtype), MOST_SOURCES)
+    tops, indices = ops.top_k(heights * ops.cast(is_peak, heights.dtype), count)
     directions = ops.take(GRID, indices, axis=0)
     for _ in range(2):  # each moves to the centre of what lies around it
         weights = (

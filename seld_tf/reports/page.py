@@ -13,7 +13,7 @@ from seld_tf.evaluation.results import Result, compare
 from seld_tf.inference import Card
 from seld_tf.metrics import Judge, Metric, summarise
 from seld_tf.metrics.counts import badness
-from seld_tf.reports import plot, tables
+from seld_tf.reports import plot, tables, thresholds
 from seld_tf.reports.confusion import NEAR_DEGREES, Confusion, confuse
 from seld_tf.storage import Json
 
@@ -56,6 +56,8 @@ def render(
         f"<h1>{title}</h1><p>{escape(about)}</p>",
         "<h2>Scores</h2>" + _table(tables.summary_rows(summary)),
         "<h2>Classes</h2>" + _classes(card, results, summary),
+        "<h2>Thresholds</h2>" + _thresholds(card, results),
+        "<h2>Calibration</h2>" + _calibration(results),
         "<h2>Confusion matrix</h2>" + _matrix(card.classes, confusion),
         "<h2>Direction errors</h2>" + _directions(angles),
         "<h2>Training curves</h2>" + _curves(stages),
@@ -100,6 +102,21 @@ def _classes(card: Card, results: Iterable[Result], summary: Json) -> str:
     joint = summarise({name: part for name, part in parts.items() if part}, card.classes)
     note = "<p>The 2019 metric has no scores for classes, so these are by that of 2022.</p>"
     return note + _table(tables.class_rows(joint))
+
+
+def _thresholds(card: Card, results: Sequence[Result]) -> str:
+    advice = "<p>Choose a threshold on the validation split, and give it as --threshold.</p>"
+    return advice + _table(thresholds.sweep_rows(results, card.thresholds.start))
+
+
+def _calibration(results: Sequence[Result]) -> str:
+    if not len(rows := thresholds.calibration(results)):
+        return "<p>No event was predicted.</p>"
+    text = (
+        f"<p>An event is right if a label of its class lies within {NEAR_DEGREES}°. On the dotted "
+        "line, a confidence means what it says. Each point gives its number of events.</p>"
+    )
+    return text + _image(thresholds.draw_calibration(rows), "Calibration of the confidence")
 
 
 def _matrix(classes: Sequence[str], confusion: Confusion) -> str:

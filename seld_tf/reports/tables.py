@@ -36,7 +36,7 @@ def markdown(rows: Sequence[Sequence[str]]) -> str:
     cells = [[re.sub(r"([|<>\\`*\[\]&])", r"\\\1", cell) for cell in row] for row in rows]
     widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
-    lines = [" | ".join(map(str.ljust, row, widths)) for row in cells]
+    lines = [" | ".join(map(str.ljust, row, widths, strict=True)) for row in cells]
     return "".join(f"| {line} |\n" for line in lines)
 
 

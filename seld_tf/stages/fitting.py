@@ -4,14 +4,14 @@ import math
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import keras
 
-from seld_tf import losses
 from seld_tf.config import Config, Decay, Stage
 from seld_tf.errors import SeldError, suggest
-from seld_tf.models.locator import MAPS
+from seld_tf.models.namer import fixed_blocks
+from seld_tf.stages.objectives import StageModel, objective_for
 from seld_tf.stages.optimizers import build_optimizer
 
 _ENDLESS = 2**31 - 1
@@ -86,65 +86,16 @@ def compile_stage(
     `across` is for `MaskedDoaLoss`, and `xla` is `train.xla`."""
     for target, source in stage.transfer.items():
         network.get_layer(target).set_weights(network.get_layer(source).get_weights())
+    objective, optimizer = objective_for(network.output, stage, across), build_optimizer(stage)
+    frozen = {*stage.freeze, *fixed_blocks(network)}
     for layer in network.layers:
         if layer.weights:
-            layer.trainable = layer.name not in stage.freeze
-    objectives = (_for_maps if "peak" in network.output else _for_classes)(
-        network.output, stage, across
-    )
-    optimizer = build_optimizer(stage)
-    model = StageModel(network.input, {name: own.output for name, own in objectives.items()})
+            layer.trainable = layer.name not in frozen
+    model = StageModel(network.input, dict(objective.outputs))
     # Not by default: XLA slows convolutions on a CPU, and on a GPU it displaces cuDNN's GRU.
-    model.compile(
-        optimizer,
-        {name: own.loss for name, own in objectives.items()},
-        loss_weights={name: own.weight for name, own in objectives.items()},
-        jit_compile=xla or keras.backend.backend() == "jax",
-    )
+    model.aim_at(objective, optimizer, xla or keras.backend.backend() == "jax")
     optimizer.build(model.trainable_variables)
     return model
-
-
-class _Objective(NamedTuple):
-    output: Any
-    loss: keras.losses.Loss
-    weight: float
-
-
-def _for_classes(outputs: dict[str, Any], stage: Stage, across: Any) -> dict[str, _Objective]:
-    objectives = {}
-    if stage.sed_weight:
-        objectives["logits"] = _Objective(
-            outputs["logits"], losses.DetectionLoss(), stage.sed_weight
-        )
-    if stage.doa_weight:
-        estimated = stage.mask == "estimate"
-        doa = losses.with_estimated_mask(outputs) if estimated else outputs["doa"]
-        masked = losses.MaskedDoaLoss(estimated, across)
-        loss = losses.UnmaskedDoaLoss() if stage.mask == "none" else masked
-        objectives["doa"] = _Objective(doa, loss, stage.doa_weight)
-    return objectives
-
-
-def _for_maps(outputs: dict[str, Any], stage: Stage, across: Any) -> dict[str, _Objective]:
-    names = [*MAPS, *(f"live_{name}" for name in MAPS)]
-    return {
-        name: _Objective(outputs[name], losses.DetectionLoss(), stage.sed_weight) for name in names
-    }
-
-
-class StageModel(keras.Model):
-    """Takes from the targets only those that it has outputs for."""
-
-    def compute_loss(
-        self,
-        x: Any = None,
-        y: Any = None,
-        y_pred: Any = None,
-        sample_weight: Any = None,
-        training: bool = True,
-    ) -> Any:
-        return super().compute_loss(x, {k: y[k] for k in y_pred}, y_pred, sample_weight, training)
 
 
 class _Clock(keras.callbacks.Callback):

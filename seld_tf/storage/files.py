@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import os
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,11 +27,12 @@ def digest(value: Any) -> str:
 
 
 @contextmanager
-def replacing(path: Place) -> Iterator[Place]:
-    """Yields where to write, so that `path` is never half written. An object store publishes a file
-    whole by itself."""
+def replacing(path: Place) -> Iterator[Path]:
+    """Yields a local file to write, so that `path` is never half written."""
     if not isinstance(path, Path):
-        yield path
+        with tempfile.TemporaryDirectory() as folder:
+            yield (temporary := Path(folder, path.name))
+            path.write_bytes(temporary.read_bytes())
         return
     temporary = path.with_name(PARTIAL + digest(path.name))
     try:
@@ -46,7 +48,7 @@ def write_bytes(path: Place, content: bytes, durable: bool = False) -> None:
     """With `durable`, the file is on the disk before it takes the place of an older one."""
     with replacing(path) as temporary:
         temporary.write_bytes(content)
-        if durable and isinstance(temporary, Path):
+        if durable:
             with temporary.open("rb+") as file:
                 os.fsync(file.fileno())
 

@@ -1,13 +1,12 @@
-"""Paths on this machine, and URLs such as gs:// and s3://, which go through `tf.io.gfile`."""
+"""Paths on this machine, and URLs such as gs:// and s3://, which go through fsspec."""
 
-import atexit
-import ctypes
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,32 +14,7 @@ from seld_tf.errors import SeldError
 
 PathLike = str | os.PathLike[str]
 
-
-def _skip_destructors() -> None:
-    """tensorflow-io aborts the process in its C++ destructors. This has the C library end it before
-    them, with the same status, once Python has finished."""
-    libc = ctypes.CDLL(None)
-    if hasattr(libc, "on_exit"):
-        libc.on_exit(libc._exit, None)
-
-
-@cache
-def _gfile(scheme: str) -> Any:
-    import tensorflow as tf
-
-    if scheme == "s3":
-        # Windows are many small reads at once, which its download in parts does not suit.
-        os.environ.setdefault("S3_DISABLE_MULTI_PART_DOWNLOAD", "1")
-        try:
-            import tensorflow_io  # noqa: F401  (it registers the scheme)
-        except ImportError:
-            raise SeldError(
-                "s3:// needs the io extra, in an environment of its own: pip install '.[io]'"
-            ) from None
-        atexit.register(_skip_destructors)
-    if scheme not in tf.io.gfile.get_registered_schemes():
-        raise SeldError(f"expected a folder, gs:// or s3://; found {scheme}://")
-    return tf.io.gfile
+_SCHEMES = ("gs", "s3", "memory")
 
 
 @dataclass(frozen=True)
@@ -54,7 +28,7 @@ class Remote:
 
     __fspath__ = __str__
 
-    def __truediv__(self, name: str) -> "Remote":
+    def __truediv__(self, name: str) -> Remote:
         return self if name == "." else Remote(f"{self.url}/{name}")
 
     @property
@@ -62,39 +36,53 @@ class Remote:
         return self.url.rpartition("/")[2]
 
     @property
-    def parent(self) -> "Remote":
+    def parent(self) -> Remote:
         return Remote(self.url.rpartition("/")[0])
 
-    @property
-    def gfile(self) -> Any:
-        return _gfile(self.url.partition("://")[0])
+    def ask(self, operation: str, *arguments: Any, **options: Any) -> Any:
+        """Calls a method of fsspec's file system on this URL."""
+        import fsspec
+
+        scheme = self.url.partition("://")[0]
+        if scheme not in _SCHEMES:
+            raise SeldError(f"expected a folder, gs:// or s3://; found {scheme}://")
+        settings = {"endpoint_url": os.environ.get("S3_ENDPOINT")} if scheme == "s3" else {}
+        try:
+            store = fsspec.filesystem(scheme, use_listings_cache=False, **settings)
+            return getattr(store, operation)(self.url, *arguments, **options)
+        except ImportError:
+            raise SeldError(f"{scheme}:// needs the io extra: pip install '.[io]'") from None
+        except FileNotFoundError:
+            raise FileNotFoundError(f"{self}: expected a file, found none") from None
+        except Exception as error:  # each store's client has kinds of its own
+            raise SeldError(f"{self}: {error}") from None
 
     def exists(self) -> bool:
-        return self.gfile.exists(self.url)
+        return self.ask("exists")
 
     def is_dir(self) -> bool:
-        return self.gfile.isdir(self.url)
+        return self.ask("isdir")
 
     def is_file(self) -> bool:
-        return self.exists() and not self.is_dir()
+        return self.ask("isfile")
 
-    def iterdir(self) -> Iterator["Remote"]:
-        return (self / name.rstrip("/") for name in self.gfile.listdir(self.url))
+    def iterdir(self) -> Iterator[Remote]:
+        entries = self.ask("ls", detail=False)
+        # Some tools mark a folder with an empty object whose name ends in a slash.
+        return (self / name for entry in entries if (name := entry.rpartition("/")[2]))
 
     def mkdir(self, parents: bool = True, exist_ok: bool = True) -> None:
-        self.gfile.makedirs(self.url)
+        """A folder exists as soon as a file is in it."""
 
     def unlink(self, missing_ok: bool = True) -> None:
         if self.exists():
-            self.gfile.remove(self.url)
+            self.ask("rm_file")
 
     def read_bytes(self) -> bytes:
-        with self.gfile.GFile(self.url, "rb") as file:
-            return file.read()
+        return self.ask("cat_file")
 
     def write_bytes(self, content: bytes) -> None:
-        with self.gfile.GFile(self.url, "wb") as file:
-            file.write(content)
+        self.ask("pipe_file", content)
 
 
 Place = Path | Remote
@@ -113,7 +101,7 @@ def local(path: PathLike) -> Path:
 
 
 def size(path: Place) -> int:
-    return path.stat().st_size if isinstance(path, Path) else path.gfile.stat(path.url).length
+    return path.stat().st_size if isinstance(path, Path) else path.ask("size")
 
 
 def children(folder: Place) -> list[Place]:
@@ -127,5 +115,20 @@ def files(folder: Place) -> Iterator[Place]:
 
 
 def remove_tree(folder: Place) -> None:
-    if folder.exists():
-        shutil.rmtree(folder) if isinstance(folder, Path) else folder.gfile.rmtree(folder.url)
+    if isinstance(folder, Remote):
+        for file in list(files(folder)):
+            file.unlink()
+    elif folder.exists():
+        shutil.rmtree(folder)
+
+
+@contextmanager
+def local_copy(path: Place, start: int | None = None, end: int | None = None) -> Iterator[Path]:
+    """A local file as it is, or a remote one's bytes from `start` to `end` in a temporary file."""
+    if isinstance(path, Path):
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, path.name)
+        copy.write_bytes(path.ask("cat_file", start=start, end=end))
+        yield copy

@@ -29,6 +29,10 @@ def ensemble(folders: Sequence[PathLike], out: PathLike, doa_from: PathLike | No
     runs = [load(folder) for folder in folders]
     if not runs[0].card.names_sources:
         raise SeldError(f"{folders[0]}: expected a run that has classes, found a locator")
+    if runs[0].members[0].config.model.head == "tracks":
+        raise SeldError(
+            f"{folders[0]}: expected a model whose sources can be averaged, found multi-ACCDOA"
+        )
     for folder, run in zip(folders, runs, strict=True):
         if difference := storage.first_difference(_must_agree(runs[0].card), _must_agree(run.card)):
             key, expected, found = difference
@@ -64,6 +68,7 @@ def _resolved(folder: PathLike) -> Place:
 def _must_agree(card: Card) -> Json:
     return {
         "classes": card.classes,
+        "outputs": "sources" if card.finds_others else "by class",
         "array": card.array and card.array.to_json(),
         "sample rate": card.sample_rate,
         "hop in seconds": card.hop_seconds,

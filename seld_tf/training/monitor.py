@@ -4,6 +4,8 @@ import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import current_thread, main_thread
 from typing import Any
 
@@ -15,7 +17,7 @@ from seld_tf import console
 from seld_tf.metrics.counts import Scores, badness
 from seld_tf.stages import Progress
 from seld_tf.storage import Json
-from seld_tf.storage.paths import Place
+from seld_tf.storage.paths import Place, Remote
 from seld_tf.training.cluster import Cluster
 
 _REPORTS = 50
@@ -37,6 +39,29 @@ class StageLog:
 
     losses: list[Json] = field(default_factory=list)
     validation: list[Json] = field(default_factory=list)
+
+
+class _Board:
+    """A TensorBoard log. One for an object store is written here, and then uploaded."""
+
+    def __init__(self, folder: Place | None) -> None:
+        self._remote = folder if isinstance(folder, Remote) else None
+        self._scratch = TemporaryDirectory()
+        self.writer = tf.summary.create_noop_writer()
+        if folder:
+            local = self._scratch.name if self._remote else folder
+            self.writer = tf.summary.create_file_writer(str(local))
+
+    def upload(self) -> None:
+        if self._remote:
+            self.writer.flush()
+            for file in Path(self._scratch.name).iterdir():
+                (self._remote / file.name).write_bytes(file.read_bytes())
+
+    def close(self) -> None:
+        with self._scratch:
+            self.upload()
+            self.writer.close()
 
 
 class Monitor(keras.callbacks.Callback):
@@ -65,9 +90,7 @@ class Monitor(keras.callbacks.Callback):
         super().__init__()
         self._progress, self._log, self._save = progress, log, save
         self._validate, self._validate_steps = validate, validate_steps
-        self._writer = tf.summary.create_noop_writer()
-        if tensorboard:
-            self._writer = tf.summary.create_file_writer(str(tensorboard))
+        self._board = _Board(tensorboard)
         self._saved, self._cluster = progress.elapsed, cluster
         self._reported = int(progress.share * _REPORTS)
         self._bar: Any = None
@@ -96,7 +119,7 @@ class Monitor(keras.callbacks.Callback):
                 signal.signal(number, handler)
             if self._bar is not None:
                 self._bar.close()
-            self._writer.close()
+            self._board.close()
 
     def on_train_begin(self, logs: Any = None) -> None:
         self._bar = console.progress(
@@ -122,6 +145,7 @@ class Monitor(keras.callbacks.Callback):
         if interrupted or progress.elapsed - self._saved > _CHECKPOINT_SECONDS:
             if not self.model.stop_training:
                 self._save()
+                self._board.upload()
             self._saved = progress.elapsed
         if interrupted and not self.model.stop_training:
             raise KeyboardInterrupt(CARRY_ON)
@@ -145,7 +169,7 @@ class Monitor(keras.callbacks.Callback):
 
     def _record(self, history: list[Json], prefix: str, values: Json) -> None:
         history.append({"step": self._progress.step, **values})
-        with self._writer.as_default(self._progress.step):
+        with self._board.writer.as_default(self._progress.step):
             for name, value in values.items():
                 if value is not None:
                     tf.summary.scalar(f"{prefix}/{name}", value)

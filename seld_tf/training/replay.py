@@ -18,7 +18,7 @@ from seld_tf.metrics import LOCATOR_METRIC, Judge
 from seld_tf.metrics.counts import Scores
 from seld_tf.models import Member
 from seld_tf.models.system import readout, windowing
-from seld_tf.records import Records, Shard
+from seld_tf.records import LABELS, Records, Shard
 
 
 class Replay:
@@ -54,7 +54,7 @@ class Replay:
 
         def blocks() -> Iterator[np.ndarray]:
             for chunk in self._source.chunks(shard):
-                labels.append({key: chunk.pop(key) for key in ("events", "directions")})
+                labels.append({key: chunk.pop(key) for key in LABELS})
                 yield np.concatenate(
                     [part.reshape(len(part), -1) for part in chunk.values()], axis=1
                 )

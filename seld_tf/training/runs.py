@@ -90,7 +90,7 @@ def load(folder: PathLike, overrides: Sequence[str] = (), array: Array | None = 
     members = []
     for tree, (home, localises) in zip(card.configs, entries, strict=True):
         config = parse_config(tree, folder, overrides)
-        network = build_network(config, len(card.classes))
+        network = build_network(config, len(card.classes), start=False)
         members.append(Member(config, Standardize(config.features), network, localises))
         with storage.open_arrays(home / WEIGHTS) as weights:
             for key, variable in named_weights(members[-1]).items():

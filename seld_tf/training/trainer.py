@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Collection
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -25,7 +26,7 @@ from seld_tf.storage.paths import PathLike, Place
 from seld_tf.training import cards, checkpoint, runs
 from seld_tf.training.cluster import Cluster, mixed_precision, watching_workers
 from seld_tf.training.devices import describe_devices
-from seld_tf.training.finetune import Origin
+from seld_tf.training.finetune import BeforeAndAfter, Origin
 from seld_tf.training.monitor import CARRY_ON, Monitor, StageLog
 from seld_tf.training.replay import Replay
 
@@ -58,7 +59,6 @@ def train(
     if minutes is not None and not 0 < minutes < math.inf:
         raise SeldError(f"expected minutes above 0, found {minutes}")
     cluster, source = Cluster(strategy), Records(records, config.features)
-    config = _fitted(config, source, origin)
     if config.train.batch_size % cluster.replicas:
         raise SeldError(f"train.batch_size: expected a multiple of the {cluster.replicas} replicas")
     if config.train.xla and cluster.replicas > 1:
@@ -66,6 +66,10 @@ def train(
     splits = get_fold(fold, source.folds)
     if not splits.training_splits(config.train.validation):
         raise SeldError(f"{records}: expected recordings to train fold {fold} on, found none")
+    used, lacking = splits.training_splits(config.train.validation), list[str]()
+    if origin:
+        source, lacking = origin.adapt(source, used)
+    config = _fitted(config, source, used, origin, bool(lacking))
     job = {
         "config": config.model_dump(mode="json"),
         "stage order": list(config.stages),
@@ -74,6 +78,8 @@ def train(
         "records": source.fingerprints(splits.training_splits("merged")),
         "init": origin and origin.fingerprint,
     }
+    if origin and origin.replace_classes:
+        job["replace_classes"] = True
 
     def upgrade(job: Json) -> Json:
         return job | {"config": parse_config(job.get("config", {}), out).model_dump(mode="json")}
@@ -90,12 +96,14 @@ def train(
             return output.folder
         cache = paths.place(stage_cache) if stage_cache and minutes is None else None
         started += cluster.now() - time.monotonic()
-        trainer = _Trainer(config, source, fold, output, cache, started, cluster, origin)
+        trainer = _Trainer(config, source, fold, output, cache, started, cluster)
+        if origin:
+            trainer.start_from(origin, lacking)
         note(describe_devices())
         saved = output.scratch / checkpoint.FILE
         try:
             trainer.run(minutes and 60 * minutes - _SAVING_SECONDS)
-        except (tf.errors.DataLossError, tf.errors.InvalidArgumentError, tf.errors.NotFoundError):
+        except tf.errors.DataLossError, tf.errors.InvalidArgumentError, tf.errors.NotFoundError:
             source.verify(splits.training_splits("merged"))
             raise
         except stages.DivergedError as error:
@@ -109,12 +117,20 @@ def train(
     return output.folder
 
 
-def _fitted(config: Config, source: Records, origin: Origin | None) -> Config:
-    """The config with the records' array and, for fine-tuning, without transfers."""
-    cleared = {n: s.model_copy(update={"transfer": {}}) for n, s in config.stages.items() if origin}
-    return config.model_copy(
-        update={"features": source.features, "stages": config.stages | cleared}
-    )
+def _fitted(
+    config: Config, source: Records, splits: Collection[int], origin: Origin | None, rehearses: bool
+) -> Config:
+    """The config with the records' array, and with distance only if there is any to learn or keep.
+    Fine-tuning makes no transfers, and a weight that must stay as it is must not decay."""
+    changes: Json = {"transfer": {}} if origin else {}
+    learns = any(shard.distances for shard in source.shards(splits))
+    if origin and rehearses:
+        changes["weight_decay"], learns = 0.0, origin.config.model.gives_distance
+    model = config.model
+    if model.gives_distance and not learns:
+        model = model.model_copy(update={"distance": False})
+    own = {name: stage.model_copy(update=changes) for name, stage in config.stages.items()}
+    return config.model_copy(update={"features": source.features, "model": model, "stages": own})
 
 
 class _Trainer:
@@ -127,7 +143,6 @@ class _Trainer:
         cache: Place | None,
         started: float,
         cluster: Cluster,
-        origin: Origin | None,
     ) -> None:
         self._config, self._source, self._output, self._cache = config, source, output, cache
         self._cluster, fold = cluster, get_fold(number, source.folds)
@@ -139,9 +154,8 @@ class _Trainer:
         cluster.prepare(self._network)
         stages.check_blocks(self._network, config)
         self._member = Member(config, self._pipeline.standardize, self._network)
-        if origin:
-            origin.start(self._member, source.classes)
-            self._trained_on = cards.provenance([self._trained_on, origin.trained_on])
+        self._fold = fold
+        self._comparison: BeforeAndAfter | None = None
         self._validator = None
         if config.train.validation == "held_out" and fold.validation is not None:
             held_out = source.shards([fold.validation])
@@ -159,6 +173,16 @@ class _Trainer:
         self._started = started
         self._finished: dict[str, Json] = {}
         self._interrupted = False
+
+    def start_from(self, origin: Origin, lacking: Collection[str]) -> None:
+        origin.start(self._member, self._source.classes, lacking)
+        self._trained_on = cards.provenance([self._trained_on, origin.trained_on])
+        self._about["trained_on"] = self._trained_on
+        if lacking:
+            kept = f"{', '.join(lacking):.200}"
+            note(f"The data has no event of {kept}. To keep them, only the last layer is trained.")
+        held_out = self._fold.validation if self._validator else None
+        self._comparison = BeforeAndAfter(self._member, self._source, [held_out, self._fold.test])
 
     def run(self, seconds: float | None) -> None:
         plan = stages.plan(self._config, self._pipeline.steps_per_epoch)
@@ -185,6 +209,8 @@ class _Trainer:
         card = cards.describe([self._member], self._source.classes, self._trained_on)
         if self._cluster.chief:
             runs.save(self._output, runs.Run(card, [self._member], self._finished))
+        if self._comparison and self._cluster.chief:
+            self._comparison.report()
         self._cluster.now()  # no worker leaves before the run is saved
 
     def _run_stage(

@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -40,9 +39,6 @@ class Clip:
         edge = np.minimum(np.arange(len(samples)), np.arange(len(samples))[::-1]) + 1
         samples = samples * np.minimum(1, edge / (0.001 * rate), dtype=np.float32)
         return samples / (np.sqrt(np.mean(samples**2)) + 1e-20)
-
-
-_Dealt = TypeVar("_Dealt", Clip, MeasuredRoom)
 
 
 def _read(path: Path) -> Clip:
@@ -104,7 +100,7 @@ def read_classes(folder: PathLike) -> dict[str, list[Clip]]:
     return classes
 
 
-def deal(clips: Sequence[_Dealt], split: int, seed: int) -> list[_Dealt]:
+def deal[Dealt: (Clip, MeasuredRoom)](clips: Sequence[Dealt], split: int, seed: int) -> list[Dealt]:
     """A split's share of clips or of rooms."""
     order = sorted(clips, key=lambda clip: storage.digest([seed, clip.fingerprint]))
     return order[SPLIT_ORDER.index(split) :: len(SPLIT_ORDER)]

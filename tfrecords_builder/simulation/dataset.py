@@ -11,11 +11,12 @@ import soundfile
 import yaml
 
 from seld_tf import storage
+from seld_tf.audio.assorted import log_uniform
 from seld_tf.datasets.description import ARRAY_FILE, CLASSES_FILE, TERMS_FILE
 from seld_tf.datasets.splits import SPLIT_ORDER
 from seld_tf.errors import SeldError
 from seld_tf.events import Event, format_labels, moving
-from seld_tf.geometry import Format, wrap
+from seld_tf.geometry import Format, to_vectors, wrap
 from seld_tf.geometry.arrays import Array, arrays_of
 from seld_tf.parallel import in_parallel
 from seld_tf.storage import paths
@@ -33,6 +34,7 @@ _ELEVATION = 45
 _SPEEDS = (10, 40)  # degrees a second
 _LONGEST_MOVE = 120
 _INTERFERER_GAIN = 0.5
+_METRES = (0.5, 4)  # as far as the walls allow
 
 # Draws a dry sound of unit RMS, at most so many seconds long.
 Voice = Callable[[np.random.Generator, float], np.ndarray]
@@ -82,8 +84,18 @@ def _track(
             turn = min(_LONGEST_MOVE, rng.uniform(*_SPEEDS) * (offset - onset))
             rise = np.clip(elevation + turn * rng.uniform(-0.3, 0.3), -_ELEVATION, _ELEVATION)
             event = moving(event, wrap(round(azimuth + rng.choice([-1, 1]) * turn)), round(rise))
-        yield PlacedSound(event, dry * gain * 10 ** rng.uniform(-0.25, 0.25), rng.uniform(1, 2))
+        yield PlacedSound(event, dry * gain * 10 ** rng.uniform(-0.25, 0.25))
         onset = round(offset + rng.uniform(0.25, 1) * pause, 3)
+
+
+def _at_a_distance(rng: np.random.Generator, sound: PlacedSound, room: Room) -> PlacedSound:
+    """A far sound is made louder, or it would drown, and its level would give its distance away."""
+    event, (nearest, furthest) = sound.event, _METRES
+    path = event.directions(np.linspace(event.onset, event.offset, 20))
+    metres = round(log_uniform(rng, nearest, min(furthest, room.reach(to_vectors(*path.T)))), 2)
+    return PlacedSound(
+        replace(event, distance=metres), sound.samples * (metres / 1.5) ** 0.7, metres
+    )
 
 
 def random_scene(
@@ -94,10 +106,13 @@ def random_scene(
     labelled = len(sources)
     sources += _track(rng, palette.interferers, seconds, palette, 8, _INTERFERER_GAIN)
     ambience, seed = 10 ** rng.uniform(-1.8, -1.1), int(rng.integers(2**31))
-    room: Room | MeasuredRoom = Room.random(rng)
+    room: Room | MeasuredRoom
     if palette.rooms:
         room = measured = palette.rooms[int(rng.integers(len(palette.rooms)))]
         sources = [replace(source, event=measured.placed(source.event)) for source in sources]
+    else:
+        room = simulated = Room.random(rng)
+        sources = [_at_a_distance(rng, source, simulated) for source in sources]
     labels = sorted((source.event for source in sources[:labelled]), key=lambda event: event.onset)
     return Scene(room, sources, seconds, ambience, seed, palette.background), labels
 
@@ -132,7 +147,7 @@ def simulate(
     others, noises = (clips.read_clips(path) if path else [] for path in (interferers, noise))
     used = [*classes.items(), ("", others), ("", noises)]
     job = {"scenes": scenes, "seconds": seconds, "formats": formats, "seed": seed}
-    job |= {"moving": share_moving, "array": array and array.to_json(), "version": 3}
+    job |= {"moving": share_moving, "array": array and array.to_json(), "version": 4}
     if responses and len(formats) > 1:
         raise SeldError(f"{responses}: expected one format with measured responses, found two")
     device = arrays_of(tuple(formats), array)[formats[0]]

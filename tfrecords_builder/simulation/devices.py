@@ -6,17 +6,17 @@ from dataclasses import replace
 import numpy as np
 from scipy import fft
 
+from seld_tf.audio.assorted import log_uniform
 from seld_tf.config import load_array
 from seld_tf.geometry import FOA, TAU_ARRAY, Array, to_vectors
 from seld_tf.geometry.channels import TO_ACN
-from tfrecords_builder.simulation.assorted import log_uniform
 
 _SHARES = {"foa": 0.42, "flat": 0.34, "solid": 0.12, "line": 0.07, "stereo": 0.03, "level": 0.02}
 _A_FORMAT_FACING = ((45, 35.26), (-45, -35.26), (135, -35.26), (-135, 35.26))
 
 
 def random_array(rng: np.random.Generator) -> Array:
-    kind = rng.choice(list(_SHARES), p=list(_SHARES.values()))
+    kind = str(rng.choice(list(_SHARES), p=list(_SHARES.values())))
     if kind == "foa":
         return FOA
     if kind == "level":

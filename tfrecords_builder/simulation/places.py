@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
+from seld_tf.audio.assorted import log_uniform
 from seld_tf.geometry import SPEED_OF_SOUND, Array, to_angles, to_vectors
 from seld_tf.geometry.diffuse import diffuse
-from tfrecords_builder.simulation.assorted import log_uniform
 from tfrecords_builder.simulation.rooms import add_arrivals, image_sources
 
 _CELLS = np.array(
@@ -41,7 +41,7 @@ class Place:
     seed: int
 
     @classmethod
-    def random(cls, rng: np.random.Generator) -> "Place":
+    def random(cls, rng: np.random.Generator) -> Place:
         width = log_uniform(rng, 3, 24)
         size = np.array([width * rng.uniform(1, 1.8), width, 2.4 + rng.uniform(0, 0.5) * width])
         rt60, kind = log_uniform(rng, 0.15, 0.5 + 0.15 * width), rng.random()

@@ -17,6 +17,7 @@ from seld_tf.geometry.diffuse import diffuse
 # Room for the microphones that hear a sound before the array's centre does.
 LEAD_SECONDS = 0.0005 + MAX_RADIUS / SPEED_OF_SOUND
 CLEARANCE = 1.6  # metres from the listener to the floor and the ceiling, at least
+_WALL_GAP = 0.1
 _EARLY_SECONDS = 0.08
 _CELLS = np.array(
     [c for c in itertools.product(range(-2, 3), repeat=3) if 0 < np.abs(c).sum() <= 2]
@@ -68,11 +69,16 @@ class Room:
     seed: int = 0
 
     @classmethod
-    def random(cls, rng: np.random.Generator) -> "Room":
+    def random(cls, rng: np.random.Generator) -> Room:
         """A room with space for a source 2 m from the listener, up to 50° above or below."""
         size, margin = rng.uniform([5, 5, 3.4], [14, 12, 5]), np.array([2.1, 2.1, CLEARANCE])
         listener = rng.uniform(margin, size - margin)
         return cls(tuple(size), tuple(listener), rng.uniform(0.25, 0.9), int(rng.integers(2**31)))
+
+    def reach(self, directions: np.ndarray) -> float:
+        """How far a source may be, to stay clear of the walls in all these directions `(n, 3)`."""
+        space = np.where(directions > 0, np.subtract(self.size, self.listener), self.listener)
+        return float(1 / np.max(np.abs(directions) / (space - _WALL_GAP)))
 
     @property
     def _absorption(self) -> float:

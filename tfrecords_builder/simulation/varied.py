@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.signal import oaconvolve
 
+from seld_tf.audio import assorted
+from seld_tf.audio.assorted import log_uniform
 from seld_tf.events import ANY_CLASS, Event
 from seld_tf.geometry import Array, wrap
-from tfrecords_builder.simulation import assorted, devices
-from tfrecords_builder.simulation.assorted import log_uniform
+from tfrecords_builder.simulation import devices
 from tfrecords_builder.simulation.places import Place
 from tfrecords_builder.simulation.scenes import PlacedSound, Scene, render
 

@@ -1,5 +1,5 @@
 """Generated sounds of every kind, which belong to no class: speech-like, noise-like, impulsive and
-tonal. The locator learns from them."""
+tonal. The locator learns from them, and a namer learns to leave them unnamed."""
 
 from collections.abc import Callable
 
