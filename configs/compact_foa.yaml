@@ -26,15 +26,15 @@ stages:
   joint:
     sed_weight: 5
     doa_weight: 1
-    steps: 6000
+    steps: 2400
     optimizer: muon
     rate: 0.01
     weight_decay: 0.1
     decay: {kind: linear, warmup: 0.03}
 inference: {window_seconds: 24, margin_before_seconds: 2.4, margin_after_seconds: 1.6}
 decode:
-  threshold: 0.6
-  release: 0.4
+  threshold: 0.5
+  release: 0.3
   gap_seconds: 0.2
   shortest_seconds: 0.1
   merge_degrees: 16
