@@ -189,7 +189,7 @@ class Locator(Network):
     any_array = True
     step = 4
 
-    kind: Literal["locator"]
+    kind: Literal["locator"] = "locator"
     filters: Counts = (16, 16)
     maps: Size = 14
     units: Size = 32
@@ -240,7 +240,7 @@ class Namer(Network):
     head = "sources"
 
     kind: Literal["namer"]
-    locator: Locator = Locator(kind="locator")
+    locator: Locator = Locator()
     sources: int = Field(default=4, ge=1, le=6)
     filters: Counts = (32, 48, 64, 96)
     units: Size = 128

@@ -55,7 +55,8 @@ def build_locator(
         x = ops.pad(context.extend(x, 2), [[0, 0], [0, 0], [1, 1], [0, 0]])
         x = layers.Conv2D(filters, 3, activation="relu", name=f"locator_conv_{index}")(x)
     weights = layers.Dense(model.maps, name="locator_weights")(x)
-    lift = ops.sum(whole * reach.lift, axis=-1)
+    # With exact zeros, the TFLite converter would store this as a constant of a window's size.
+    lift = ops.sum(whole * (reach.lift + 1e-9), axis=-1)
     maps = Histograms(model.step, name="locator_maps")([weights, vectors, lift, heard])
 
     slope = _recent_mean(maps[..., -2:], _SLOPE_STEPS, model, context)

@@ -56,7 +56,7 @@ class BandCues(layers.Layer):
             3 * _dot(vectors, earlier),
             3 * _dot(vectors, beside),
             4 * _dot(vectors, overall),
-            0 * log + 0.5 * np.array(self.octaves, "float32"),
+            heard * (0.5 * np.array(self.octaves, "float32")),
         ]
         return ops.stack(cues, axis=-1) * ops.expand_dims(heard, -1)
 
