@@ -48,7 +48,9 @@ def check_exports(folder, data, out):
     for exported in export(run, out):
         model = seld_tf.load(exported.path)
         assert model.card == run.card
-        assert_same_frames(model.frames(waveform, rate), expected)
+        # Rounding can move a baseline's phase feature from π to −π.
+        tolerance = 1e-3 if "spectrum" in run.members[0].config.features.parts else 1e-4
+        assert_same_frames(model.frames(waveform, rate), expected, tolerance)
 
 
 def settings(tree, path=()):

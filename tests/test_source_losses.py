@@ -9,6 +9,9 @@ from scipy.special import softmax
 
 from seld_tf import source_losses
 from seld_tf.geometry import to_vectors
+from seld_tf.geometry.arrays import FOA
+from seld_tf.models import sphere
+from seld_tf.models.namer_layers import Peaks
 from seld_tf.models.readouts import read_names, read_tracks
 
 
@@ -66,3 +69,14 @@ def test_an_ensemble_of_namers_pairs_their_sources_by_direction():
 
     frames = read_names(None, [namer([0, 90], [30, 0]), namer([95, 5], [-30, 0])], [True, True])
     np.testing.assert_allclose(frames["scores"][0, 0, :, 0], [0.75, 0.25], atol=1e-6)
+
+
+def test_a_faint_peak_that_slides_onto_a_strong_one_is_no_second_source():
+    cosines = sphere.GRID @ vectors(40, -100).T
+    heights = 0.9 * np.exp(30 * (cosines - 1)).max(axis=1) + 1e-6
+    heights[np.argmin(abs(cosines[:, 0] - np.cos(np.radians(32))))] = 0.2
+    logits = np.float32(np.log(heights / (1 - heights)))[None, None]
+    maps = {"peak": logits, "near": logits + 3, "rise": 0 * logits, "run": 0 * logits + 1}
+    presence, directions, bearings = (np.array(x)[0, 0] for x in Peaks(FOA.reach, 3)(maps))
+    assert (directions @ vectors(40)[0] > 0.95).sum() == 2
+    assert (presence > 0.5).tolist() == bearings.any(axis=1).tolist() == [True, True, False]

@@ -87,13 +87,14 @@ def differences(card: Card, found: Frames, expected: Frames) -> tuple[float, flo
 
 
 def require_same_frames(name: str, card: Card, found: Frames, expected: Frames) -> None:
-    # Raw phase jumps by 2π at its seam, and a silent class's direction is ill-defined.
-    phase = any("spectrum" in config["features"]["parts"] for config in card.configs)
+    # Rounding can flip a raw phase at its seam, or which of two equal peaks a namer listens to.
+    # And a silent class's direction is ill-defined.
+    flips = card.finds_others or any("spectrum" in c["features"]["parts"] for c in card.configs)
     strongest = np.abs(found["activity"] - expected["activity"])
     of_sources, degrees = np.percentile(
-        _source_changes(card, found, expected), 90 if phase else 99, axis=1
+        _source_changes(card, found, expected), 90 if flips else 99, axis=1
     )
-    activity = np.maximum(np.percentile(strongest, 90 if phase else 100), of_sources)
+    activity = np.maximum(np.percentile(strongest, 90 if flips else 100), of_sources)
     if not (activity <= FLOAT_LIMITS[0] and degrees <= FLOAT_LIMITS[1]):
         raise SeldError(
             f"{name}: expected results within {FLOAT_LIMITS[0]} and {FLOAT_LIMITS[1]}° of Keras, "

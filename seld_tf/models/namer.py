@@ -11,10 +11,10 @@ from keras import layers, ops
 from seld_tf import storage
 from seld_tf.config import Features, Namer
 from seld_tf.errors import SeldError
+from seld_tf.features.layers import Field
 from seld_tf.features.stft import Tensor
 from seld_tf.geometry.arrays import Reach
 from seld_tf.inference.locator import BUILT_IN
-from seld_tf.models import sphere
 from seld_tf.models.compact_layers import bin_cues
 from seld_tf.models.context import Context
 from seld_tf.models.locator import best_maps, build_locator, is_locator_block
@@ -29,14 +29,14 @@ def build_namer(
     """Maps `soundfield` features to these, for each of `(batch, frames, sources)`:
 
     - `found`: the locator's presence;
-    - `direction`, a unit vector; and `bearing`, the same within the plane of a flat array;
+    - `direction`, a unit vector; and `bearing`, the same within the plane of a flat array, or
+      zeros in a column that holds no source;
     - `names`: each class's logit, against 0 for no class;
     - `log_distance`, of metres, if the model learns it.
     """
     step, sources = model.stride, model.sources
     maps = _locate(field, model, features, reach, context)
-    found, directions = Peaks(reach, sources, name="peaks")(maps)
-    bearings = sphere.unit(ops.matmul(directions, reach.plane))
+    found, directions, bearings = Peaks(reach, sources, name="peaks")(maps)
 
     cues, vectors = bin_cues(field, features.frames(model.level_seconds), context)
     beams = Beams(step, name="beams")([context.extend(vectors, step), found, bearings])
@@ -45,8 +45,10 @@ def build_namer(
     x = _activate(
         layers.Dense(model.scaled(model.units), use_bias=False, name="project")(x), "project"
     )
+    # In digital silence the maps are flat, and their peaks are rounding noise that must not spread.
+    heard = ops.cast(Field.loudness(field)[:, ::step] > 0, field.dtype)
     for index, dilation in enumerate(model.dilations):
-        y = _along_time(x, bearings, found, dilation, model, context)
+        y = _along_time(x, bearings * heard, found, dilation, model, context)
         y = layers.Dense(x.shape[-1], use_bias=False, name=f"time_{index}")(y)
         x = x + layers.Dropout(model.dropout)(_activate(y, f"time_{index}"))
 

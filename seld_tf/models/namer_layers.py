@@ -13,6 +13,7 @@ from seld_tf.geometry.arrays import Reach
 from seld_tf.models import sphere
 from seld_tf.source_losses import class_probabilities, naming_error
 
+_TWIN_COSINE = float(np.cos(np.radians(16)))
 _CLAIM = 8.0  # how sharply a bin goes to the source that it points at most
 _DIFFUSE = 0.3  # a bin that points at no source this much is taken for diffuse sound
 _SAME_SOURCE = 8.0  # as in `sphere.kernel`; a standard deviation of 20°
@@ -22,7 +23,12 @@ _REHEARSALS, _REHEARSAL_SPREAD = 16, 1.5
 
 @register
 class Peaks(layers.Layer):
-    """`sphere.pick_sources`, through which no gradient passes."""
+    """`sphere.pick_sources`, through which no gradient passes, and each source's bearing: its
+    direction within the plane of a flat array.
+
+    Faint peaks often slide onto a strong one. Such a twin has no presence and a bearing of zeros,
+    or the twins would share one class's probability.
+    """
 
     def __init__(self, reach: Sequence[Any], count: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -30,11 +36,17 @@ class Peaks(layers.Layer):
 
     def call(self, maps: Mapping[str, Tensor]) -> tuple[Tensor, ...]:
         reach = Reach(*(np.array(part, "float32") for part in self.reach))
-        return tuple(map(ops.stop_gradient, sphere.pick_sources(maps, reach, self.count)))
+        presence, directions = sphere.pick_sources(maps, reach, self.count)
+        bearings = sphere.unit(ops.matmul(directions, reach.plane))
+        stronger = np.tri(self.count, k=-1, dtype="float32")
+        nearest = ops.max(ops.matmul(bearings, ops.swapaxes(bearings, 2, 3)) * stronger, axis=-1)
+        own = ops.cast(nearest < _TWIN_COSINE, presence.dtype)
+        found = presence * own, directions, bearings * ops.expand_dims(own, -1)
+        return tuple(map(ops.stop_gradient, found))
 
     def compute_output_shape(self, maps_shape: Mapping[str, Any]) -> tuple[Any, ...]:
         sources = *maps_shape["rise"][:2], self.count
-        return sources, (*sources, 3)
+        return sources, (*sources, 3), (*sources, 3)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "reach": self.reach, "count": self.count}
