@@ -59,7 +59,6 @@ def test_an_effective_config_loads_as_itself(name, tmp_path):
         ("features.mel_max_hz=13000", "sample_rate / 2"),
         ("features.parts.active=mic", "active needs foa"),
         ("stages.jion*.rate=0.1", "matches nothing"),
-        ("train.window_seconds=2.5", "multiple of 4 frames"),
         ("train.seed", "expected key=value"),
     ],
 )

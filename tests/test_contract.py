@@ -1,4 +1,5 @@
-"""Every preset, tiny: build, all stages, save, load, both exports, and agreement with Keras."""
+"""Every preset compiles. Those that cover all settings go, tiny, through build, all stages, save,
+load, both exports, and agreement with Keras."""
 
 from functools import cache
 
@@ -10,7 +11,7 @@ from helpers import assert_same_frames, tiny_config
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 import seld_tf
-from seld_tf import storage
+from seld_tf import stages, storage
 from seld_tf.config import preset_names
 from seld_tf.exporters.export import export
 from seld_tf.exporters.saved_model import WARMUP
@@ -60,13 +61,13 @@ def settings(tree, path=()):
 
 
 @cache
-def exported_presets():
-    """An export takes long, so these few stand for all: every setting of any preset's features
-    or network is in one of them."""
+def covering(*sections):
+    """Training and exporting take long, so these presets stand for all: every setting of any
+    preset in these sections is in one of them."""
     wanted = {
-        name: settings(tiny_config(name).model_dump(include={"features", "model"}))
+        name: settings(tiny_config(name).model_dump(include=set(sections)))
         for name in preset_names()
-        if name != "locator"  # test_locator.py exports it in each of its forms
+        if name != "locator"  # test_locator.py trains it, and exports it in each of its forms
     }
     chosen, covered = [], set()
     while any(own - covered for own in wanted.values()):
@@ -77,12 +78,16 @@ def exported_presets():
 
 @pytest.mark.parametrize("name", preset_names())
 def test_preset(name, train_tiny, data, tmp_path):
+    config, exported = tiny_config(name), name in covering("features", "model")
+    if not (exported or name in covering("features", "model", "stages", "augment")):
+        stages.check_blocks(network := build_network(config, 2), config)
+        for stage in config.stages.values():
+            assert stages.compile_stage(network, stage).trainable_weights
+        return
     folder = train_tiny(name)
-    stages = storage.read_manifest(folder, "run")["stages"]
-    assert {key: stage["steps"] for key, stage in stages.items()} == dict.fromkeys(
-        tiny_config(name).stages, 2
-    )
-    if name in exported_presets():
+    done = storage.read_manifest(folder, "run")["stages"]
+    assert {key: stage["steps"] for key, stage in done.items()} == dict.fromkeys(config.stages, 2)
+    if exported:
         check_exports(folder, data, tmp_path / "export")
     else:
         assert runs.load(folder).card.name == name

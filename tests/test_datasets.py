@@ -53,7 +53,7 @@ def test_own_recordings_are_split_trained_on_and_scored(data, trained, tmp_path,
         and tuned.card.trained_on["dataset"] == "own; data"
     )
     kernels = [r.members[0].network.get_layer("conv_2").get_weights()[0] for r in (tuned, parent)]
-    assert 0.9 < np.corrcoef(*map(np.ravel, kernels))[0, 1] < 1
+    np.testing.assert_array_equal(*kernels)  # the old classes depend on them
 
     # The test recordings stay the unseen ones, under any name and beside any new ones.
     assert cli("train", "--records", records, "--out", tmp_path / "alone", *SETS)[0] == 0
@@ -284,7 +284,7 @@ def test_a_flat_arrays_own_files_need_neither_an_elevation_nor_a_rate(tmp_path, 
         samples, rate = soundfile.read(sound)
         soundfile.write(own / sound.name, np.pad(samples, [(0, 0), (1, 1)]), rate)
         rows = (made / f"metadata_dev/{sound.stem}.csv").read_text().splitlines()
-        (own / f"{sound.stem}.csv").write_text("\n".join(row.rsplit(",", 3)[0] for row in rows))
+        (own / f"{sound.stem}.csv").write_text("\n".join(row.rsplit(",", 4)[0] for row in rows))
     (tmp_path / "a.yaml").write_text(json.dumps(replace(device, rate=None).to_json()))
     config, array = "--config=compact_mic", f"--array={tmp_path / 'a.yaml'}"
     assert cli("check", "--data", own, array)[0] == 0

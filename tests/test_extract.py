@@ -24,7 +24,10 @@ NOISE = np.random.default_rng(0).normal(0, 0.1, (450_000, 4)).astype(np.float32)
 )
 def front_ends(request):
     name, settings = request.param
-    features = load_config(name, [f"features.{setting}" for setting in settings]).features
+    overrides = [f"features.{setting}" for setting in settings]
+    if settings:  # which a locator would refuse
+        overrides.append("model.kind=compact")
+    features = load_config(name, overrides).features
     return Extractor(features), FrontEnd(features)
 
 

@@ -59,9 +59,10 @@ def test_old_classes_survive_data_that_lacks_them(trained, records, data, tmp_pa
 
 def test_records_are_renumbered_for_the_models_classes(records):
     source = Records(records, tiny_config("compact_stream").features)
-    renumbered, (shard, *_) = source.with_classes(["whistle", "dog", "hiss"]), source.shards([3])
+    renumbered, shards = source.with_classes(["whistle", "dog", "hiss"]), source.shards([3])
     stored, found = (
-        [e.label for e in r.events(list(r.chunks(shard)))] for r in (source, renumbered)
+        [e.label for shard in shards for e in r.events(list(r.chunks(shard)))]
+        for r in (source, renumbered)
     )
     assert found == [name.lower() for name in stored] and len(set(found)) == 2
     assert renumbered.unlabelled_classes([3]) == ["dog"]

@@ -136,13 +136,14 @@ def compact():
 
 
 def test_an_untrained_compact_model_already_points_at_a_plane_wave(compact):
-    result = compact(plane_wave(-130, 25)[None])
+    result = compact(plane_wave(-130, 25, 23040)[None])
     strongest = result["source_azimuth"][0, :20, 0], result["source_elevation"][0, :20, 0]
     assert angle(strongest, (-130, 25)).max() < 3
 
 
 def test_compact_ignores_level_and_scaling(compact):
     field = plane_wave(40, 10) + plane_wave(-90, -30, seed=1) * np.linspace(0, 2, 24000)[:, None]
+    field = field[:23040]
     before, after = compact(field[None]), compact(field[None] * 1e-3 * np.sqrt([1, 3, 3, 3]))
     np.testing.assert_allclose(after["activity"], before["activity"], atol=1e-4)
 

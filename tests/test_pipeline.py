@@ -21,6 +21,7 @@ def take(batches, count):
 
 
 def test_an_epoch_is_every_window_once_with_its_labels(records_for, data):
+    """Its 126 frames are rounded up to whole steps."""
     overrides = ["augment=null", "train={window_seconds: 2.52, hop_seconds: 1, batch_size: 5}"]
     config = tiny_config("compact_foa", *overrides)
     records, dataset = Records(records_for(config), config.features), open_dataset(data, ["foa"])
@@ -34,8 +35,8 @@ def test_an_epoch_is_every_window_once_with_its_labels(records_for, data):
             active = (e.onset <= time) & (time < e.offset)
             rows = np.insert(to_vectors(*e.directions(time[active]).T), [0, 0], [1, e.distance], 1)
             sums[active, dataset.classes.index(e.label)] += rows
-        for start in (0, 50, 100, 150, 174):
-            expected[field[start : start + 126].tobytes()] = shard.name, sums[start : start + 126]
+        for start in (0, 50, 100, 150, 172):
+            expected[field[start : start + 128].tobytes()] = shard.name, sums[start : start + 128]
 
     source = pipeline(records_for, "compact_foa", *overrides, splits=(2, 4))
     assert source.steps_per_epoch == 4

@@ -52,8 +52,9 @@ def read(source, array=FOA, rate=48000, check_format=True):
     [(as_fuma, "fuma", "plainly FuMa"), (as_a_format, "a_format", "plainly A-format")],
 )
 def test_other_ambisonics_are_refused_until_they_are_named(change, name, message, lite, sound):
+    near = in_a_room([seld_tf.Event("", t, t + 1.5, 70 * t - 100, 10) for t in (1, 3, 5)])
     with pytest.raises(SeldError, match=f"{message}.*--array {name}"):
-        seld_tf.load(lite).predict(change(sound), 48000)
+        seld_tf.load(lite).predict(change(near), 16000)
     found = seld_tf.load(lite, array=name).predict(change(sound), 48000)
     assert_same_events(found, seld_tf.load(lite).predict(sound, 48000))
 
@@ -174,8 +175,8 @@ def test_a_live_stream_gives_no_directions_while_a_channel_is_dead(lite, sound, 
 def test_foa_without_z_has_its_elevation_marked_unknown(lite, scene, sound, tmp_path, cli):
     soundfile.write(tmp_path / "h2n.flac", sound * [1, 1, 0, 1], 48000)
     header, *rows = cli("predict", "--model", lite, scene, tmp_path / "h2n.flac")[1].splitlines()
-    assert header.endswith(",ambiguous")
-    assert {row.endswith(",elevation") == ("h2n" in row) for row in rows} == {True}
+    assert header.endswith(",ambiguous,distance")
+    assert {(",elevation," in row) == ("h2n" in row) for row in rows} == {True}
     assert {row.split(",")[5] for row in rows if "h2n" in row} == {"0.00"}
     lines = cli("stream", "--model", lite, tmp_path / "h2n.flac")[1].splitlines()
     assert {json.loads(line)["ambiguous"] for line in lines} == {"elevation"}
@@ -210,7 +211,8 @@ def test_a_changed_saved_model_is_refused(exported, tmp_path):
 @pytest.mark.parametrize(
     ("change", "passes"),
     [
-        (lambda f: {"presence": f["presence"] + 0.02, "source_azimuth": f["azimuth"] + 1}, True),
+        (lambda f: {"presence": f["presence"] + 0.02}, True),
+        (lambda f: {"source_azimuth": f["source_azimuth"] + 1}, True),
         (lambda f: {"presence": 0.6 * f["presence"]}, False),
         (lambda f: {"scores": np.roll(f["scores"], 1, axis=2)}, False),
         (lambda f: {"source_azimuth": f["source_azimuth"] + 20}, False),

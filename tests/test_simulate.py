@@ -88,7 +88,7 @@ def test_the_tutorial(tmp_path, monkeypatch, cli, refused, scene):
     assert {json.loads(line)["ambiguous"] for line in streamed.splitlines()} == {"up-down"}
     assert seld_tf.load(model).card.array == open_dataset("data", ["mic"]).array
     text = cli("predict", "--model", model, recording.audio["mic"])[1]
-    assert text.splitlines()[0].endswith(",ambiguous") and text.endswith(",up-down\n")
+    assert text.splitlines()[0].endswith(",ambiguous,distance") and ",up-down," in text
     frames, errors = seld_tf.load(model).frames(recording.audio["mic"]), []
     for event in open_dataset("data", ["mic"]).events(recording):
         cell = round(25 * (event.onset + event.offset)), ["hiss", "knock"].index(event.label)

@@ -1,5 +1,7 @@
 """Steady sounds that are no event: diffuse noise, and machines that drone from one direction."""
 
+from functools import lru_cache
+
 import numpy as np
 from keras import ops
 from scipy import fft
@@ -18,6 +20,7 @@ _DECAY_SECONDS = (0.005, 0.1)
 _FUNDAMENTAL_HZ = (45, 3000)
 
 
+@lru_cache(maxsize=4)
 def backgrounds(features: Features) -> np.ndarray:
     """The `soundfield` features `(kinds, frames, bins, 5)` of such sounds. The first is white
     diffuse noise."""

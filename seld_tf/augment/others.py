@@ -1,5 +1,7 @@
 """Sounds of no class, which a namer must hear and leave unnamed."""
 
+from functools import lru_cache
+
 import numpy as np
 from keras import ops
 from scipy import signal
@@ -20,6 +22,7 @@ _RT60_SECONDS = (0.2, 1.1)
 _DISGUISE = (0.12, 0.3)  # of the mel axis
 
 
+@lru_cache(maxsize=4)
 def other_sounds(features: Features) -> np.ndarray:
     """The mel powers `(2, frames, bins)` of generated sounds one after another, with pauses: dry,
     and as their reverberation. Each sound has a mean of 1."""

@@ -80,6 +80,9 @@ class Features(Section):
         )
         return self
 
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())  # pydantic's own fails on the dict of parts
+
     @property
     def hop(self) -> int:
         return round(self.hop_seconds * self.sample_rate)

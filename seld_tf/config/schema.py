@@ -162,8 +162,9 @@ class Config(Section):
 
     @property
     def window_frames(self) -> int:
-        """Frames in a training window."""
-        return self.features.frames(self.train.window_seconds)
+        """Frames in a training window. A namer's is rounded up to whole steps."""
+        unit = self.model.stride if isinstance(self.model, Namer) else 1
+        return -(-self.features.frames(self.train.window_seconds) // unit) * unit
 
     @property
     def causal(self) -> bool:

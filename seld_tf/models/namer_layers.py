@@ -131,8 +131,9 @@ class Names(layers.Layer):
         rare = initializers.Constant(-2 - np.log(self.classes))
         self.kernel = self.add_weight((shape[-1], self.classes), name="kernel")
         self.bias = self.add_weight((self.classes,), rare, name="bias")
+        # Sums of 1, of each value and of its square. Unlike means, those of replicas add up.
         self.memory = self.add_weight(
-            (2, shape[-1], self.classes), "zeros", trainable=False, aggregation="mean"
+            (3, shape[-1], self.classes), "zeros", trainable=False, aggregation="mean"
         )
 
     def call(self, x: Tensor, training: bool = False) -> Tensor:
@@ -150,16 +151,16 @@ class Names(layers.Layer):
         return logits
 
     def _remember(self, x: Tensor, logits: Tensor) -> None:
-        heard = ops.cast(class_probabilities(logits) > 0.5, x.dtype) * ~self.rehearsed
-        counts = ops.sum(heard, axis=0)
-        moments = ops.matmul(ops.stack([ops.transpose(x), ops.transpose(x * x)]), heard)
-        change = moments / ops.maximum(counts, 1) - self.memory
-        share = ops.where(ops.any(ops.not_equal(self.memory[1], 0), axis=0), _LEARNING_SHARE, 1.0)
-        self.memory.assign_add(ops.stop_gradient(change) * share * ops.minimum(counts, 1))
+        heard = ops.cast(class_probabilities(logits) > 0.5, x.dtype)
+        powers = ops.swapaxes(ops.stack([ops.ones_like(x), x, x * x]), 1, 2)
+        sums = ops.matmul(powers, heard) / ops.cast(ops.shape(x)[0], x.dtype)
+        shares = np.where(self.rehearsed, 0, _LEARNING_SHARE).astype("float32")
+        self.memory.assign_add(ops.stop_gradient(sums - self.memory) * shares)
 
     def _rehearsal(self) -> Tensor:
         labels = np.flatnonzero(self.rehearsed)
-        mean, square = ops.unstack(ops.swapaxes(ops.take(self.memory, labels, axis=2), 1, 2))
+        count, *sums = ops.unstack(ops.swapaxes(ops.take(self.memory, labels, axis=2), 1, 2))
+        mean, square = (total / (count + 1e-30) for total in sums)
         noise = keras.random.normal((_REHEARSALS, *mean.shape), seed=self.seeds)
         drawn = mean + _REHEARSAL_SPREAD * ops.sqrt(ops.relu(square - mean**2)) * noise
         truth = np.eye(self.classes, dtype="float32")[labels]
