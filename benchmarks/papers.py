@@ -30,7 +30,7 @@ FAMILIES = {
         [
             "model.filters=16",
             "train.xla=true",
-            f"stages.joint={{steps: 8000, validate_epochs: 3, patience: null, {MUON}}}",
+            f"stages.joint={{steps: 16000, validate_epochs: 2, patience: null, {MUON}}}",
         ],
     ),
     "mixup": (
@@ -38,8 +38,8 @@ FAMILIES = {
         [
             *NARROW_CRNN,
             "train.window_seconds=1",
-            f"stages.sed={{steps: 1000, validate_epochs: 0.16, {MUON}}}",
-            f"stages.doa={{steps: 3000, validate_epochs: 0.29, {MUON}}}",
+            f"stages.sed={{steps: 2000, validate_epochs: 0.24, {MUON}}}",
+            f"stages.doa={{steps: 4000, validate_epochs: 0.24, {MUON}}}",
         ],
     ),
     "trellis": (

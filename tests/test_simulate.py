@@ -1,5 +1,6 @@
 """`simulate` with a user's sounds and microphones, and the tutorial that goes on from there."""
 
+import itertools
 import json
 import re
 import shlex
@@ -13,6 +14,7 @@ from helpers import in_a_room
 
 import seld_tf
 from seld_tf.datasets import open_dataset
+from seld_tf.events import read_events
 from tfrecords_builder.simulation import simulate, sounds
 
 
@@ -114,3 +116,10 @@ def test_any_number_of_microphones_builds(count, tmp_path, cli):
     assert cli("simulate", "--out", data, "--array", tmp_path / "a.yaml", *small)[0] == 0
     assert soundfile.info(data / "mic_dev/split1_ov2_1.wav").channels == count
     assert cli("build", "--config=compact_mic", "--data", data, "--out", tmp_path / "rec")[0] == 0
+
+
+def test_the_demos_scene_has_two_of_one_class_at_once_and_one_that_moves(tmp_path):
+    events = read_events(simulate(tmp_path, 1) / "metadata_dev/split1_ov2_1.csv")
+    pairs = itertools.combinations(events, 2)
+    assert any(a.label == b.label and a.offset - b.onset > 0.5 for a, b in pairs)
+    assert any(event.trajectory is not None for event in events)
