@@ -27,13 +27,14 @@ def run(args: Arguments) -> None:
     data, records, trained, exported = (out / name for name in ("data", "records", "run", "export"))
     sound, picture = data / "foa_dev" / f"{scene}.wav", out / f"{scene}.png"
     events, labels = out / "events" / f"{scene}.csv", data / "metadata_dev" / f"{scene}.csv"
+    lite = exported / "model.tflite"
     steps: list[list[object]] = [
         ["simulate", "--out", data, "--scenes", args.scenes],
         ["build", "--data", data, "--out", records],
         ["train", "--records", records, "--out", trained, "--minutes", args.minutes],
         ["evaluate", "--model", trained, "--data", data, "--out", out / "scores"],
         ["export", "--model", trained, "--out", exported],
-        ["predict", "--model", exported / "model.tflite", "--out", events.parent, sound],
+        ["predict", "--model", lite, "--format", "tracks", "--out", events.parent, sound],
         ["plot", sound, "--events", events, "--reference", labels, "--out", picture],
     ]
     start_tensorflow()  # with every core for training, and without a GPU for the export
