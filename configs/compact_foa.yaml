@@ -14,14 +14,14 @@ augment:
   mel_warp: 0.07
   mel_shift_bands: 2.5
   equaliser_db: 6
-  disguise: 0.05
+  disguise: 0.1
   scene_mix: 0.5
-  other_sounds: 0.25
+  other_sounds: 0.6
   noise: 0.15
   noise_alone: 0.07
   band_limit: 0.08
   silence: 0.1
-train: {window_seconds: 4, hop_seconds: 0.5, batch_size: 8}
+train: {window_seconds: 4, hop_seconds: 0.5, batch_size: 8, echoes: 3}
 stages:
   joint:
     sed_weight: 5
@@ -33,9 +33,9 @@ stages:
     decay: {kind: linear, warmup: 0.03}
 inference: {window_seconds: 24, margin_before_seconds: 2.4, margin_after_seconds: 1.6}
 decode:
-  threshold: 0.5
-  release: 0.3
-  gap_seconds: 0.2
+  threshold: 0.6
+  release: 0.55
+  gap_seconds: 0.3
   shortest_seconds: 0.1
   merge_degrees: 16
   settle_seconds: 1

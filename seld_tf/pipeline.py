@@ -6,21 +6,26 @@ stage and the step.
 """
 
 import zlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from seld_tf import augment, records
-from seld_tf.config import Config
+from seld_tf.config import Config, Features, Namer
 from seld_tf.features import Standardize
+from seld_tf.models.namer import build_finder
 from seld_tf.parallel import cores
 from seld_tf.records import Records
 from seld_tf.storage.paths import Remote, local_copy
 from seld_tf.targets import TARGETS
 
 _MOST_WORKERS = 16  # each holds a batch
+_POOL = 12  # batches that are echoed together, so that as many steps lie between a batch's uses
+
+Sources = tuple[Any, ...]
 
 
 class Pipeline:
@@ -28,7 +33,7 @@ class Pipeline:
 
     Attributes:
         standardize: The scaling, from the statistics of those splits alone.
-        steps_per_epoch: Windows over the batch size.
+        steps_per_epoch: Windows over the batch size, times their echoes.
     """
 
     def __init__(self, source: Records, config: Config, splits: Collection[int]) -> None:
@@ -43,8 +48,9 @@ class Pipeline:
         frames = np.array([shard.frames for shard in shards])
         counts = -(-np.maximum(frames - self._size, 0) // self._hop) + 1
         self._windows = int(counts.sum())
-        self.steps_per_epoch = self._windows / config.train.batch_size
+        self.steps_per_epoch = self._windows * config.train.echoes / config.train.batch_size
         self._augment = augment.augmenter(config, self.standardize)
+        self._find_sources = source_finder(config)
         self.batch_size = config.train.batch_size
         self._remote = isinstance(source.folder, Remote)
         self._files = tf.constant([str(source.folder / shard.file) for shard in shards])
@@ -86,28 +92,42 @@ class Pipeline:
             draws = augment.draw(size, mixup, (key, int(step))).values()
             return [values[own[own < len(values)]] for values in draws]
 
-        def finish(step: Any, window: dict[str, Any]) -> augment.Batch:
+        def draws_of(step: Any) -> augment.Draws:
             like = augment.draw(len(own), mixup, (key, 0))
             drawn = tf.numpy_function(draw, [step], [tf.float32] * len(like), stateful=False)
-            draws = {k: tf.ensure_shape(v, like[k].shape) for k, v in zip(like, drawn, strict=True)}
-            inputs, targets = self._augment(window["parts"], window["targets"], draws)
-            batch = inputs, self._targets.finish(targets)
+            return {k: tf.ensure_shape(v, like[k].shape) for k, v in zip(like, drawn, strict=True)}
+
+        def prepare(number: Any, window: dict[str, Any]) -> tuple[augment.Batch, Sources]:
+            inputs, targets = self._augment.scene(
+                window["parts"], window["targets"], draws_of(number)
+            )
+            return (inputs, self._targets.finish(targets)), self._find_sources(inputs)
+
+        def finish(step: Any, prepared: tuple[augment.Batch, Sources]) -> augment.Batch:
+            (batch, sources), draws = prepared, draws_of(step)
+            inputs, targets = self._augment.colour(batch, draws)
+            batch = (inputs, *sources) if sources else inputs, targets
             return augment.mixup(batch, mixup, draws) if mixup else batch
 
+        echoes = config.train.echoes
+        pool = _POOL if echoes > 1 else 1
+        pools, skipped = divmod(first_step, pool * echoes)
         workers = min(max(2, cores()), _MOST_WORKERS)
         options = tf.data.Options()
         options.autotune.enabled = False  # it would fill memory with batches read ahead
-        return (
-            tf.data.Dataset.counter(first_step)
+        prepared = (
+            tf.data.Dataset.counter(pools * pool)
             .map(locate)
             .unbatch()
             .map(self._read, num_parallel_calls=32 if self._remote else 2 * workers)
             .batch(len(own), drop_remainder=True)
-            .enumerate(first_step)
-            .map(finish, num_parallel_calls=workers)
-            .prefetch(2)
-            .with_options(options)
+            .enumerate(pools * pool)
+            .map(prepare, num_parallel_calls=workers)
         )
+        if echoes > 1:
+            prepared = _echoed(prepared, echoes).skip(skipped)
+        finished = prepared.enumerate(first_step).map(finish, num_parallel_calls=workers)
+        return finished.prefetch(2).with_options(options)
 
     def _read(self, shard: Any, start: Any, frames: Any) -> dict[str, Any]:
         """One window's parts and targets. A shorter recording repeats."""
@@ -127,6 +147,27 @@ class Pipeline:
         return tf.nest.map_structure(
             lambda x: tf.ensure_shape(tf.gather(x, picks), (self._size, *x.shape[1:])), window
         )
+
+
+def _echoed(batches: tf.data.Dataset, echoes: int) -> tf.data.Dataset:
+    """Each pool of batches, so many times over. The next is prepared meanwhile."""
+    pools = batches.prefetch(_POOL).window(_POOL)
+    return pools.flat_map(lambda *pool: tf.data.Dataset.zip(pool).cache().repeat(echoes))
+
+
+def source_finder(config: Config) -> Callable[[Any], Sources]:
+    """What gives the sources that a namer's locator finds in a batch; or none, for other models.
+    It is most of the work of a step, so it is done here, once for all of a batch's echoes."""
+    if not isinstance(config.model, Namer):
+        return lambda field: ()
+    model = config.model
+    bare = Namer(kind="namer", locator=model.locator, sources=model.sources, causal=model.causal)
+    return _source_finder(config.features, bare)
+
+
+@lru_cache(maxsize=4)
+def _source_finder(features: Features, model: Namer) -> Callable[[Any], Sources]:
+    return tf.function(build_finder(model, features), autograph=False)
 
 
 def _read_examples(file: Any, offset: Any, end: Any, count: Any) -> Any:

@@ -54,11 +54,12 @@ class NamingLoss(keras.losses.Loss):
 
 @register
 class DistanceLoss(keras.losses.Loss):
-    """The mean absolute error of log distances. A target of 0 metres counts as no error."""
+    """The mean relative error of distances that are given as logs. A target of 0 metres counts as
+    no error."""
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
-        error = ops.abs(y_pred - ops.log(ops.maximum(y_true, 1e-3)))
-        return ops.mean(ops.where(y_true > 0, error, 0.0))
+        ratio = ops.exp(y_pred) / ops.where(y_true > 0, y_true, 1.0)
+        return ops.mean(ops.where(y_true > 0, ops.abs(ratio - 1), 0.0))
 
 
 def match_sources(

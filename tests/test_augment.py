@@ -96,16 +96,18 @@ def test_noise_lies_below_the_sound_or_replaces_it_and_its_labels():
     assert np.max(targets["present"], (1, 2)).tolist() == [1, 0]
 
 
-def test_another_sound_comes_from_one_direction_and_has_no_label():
-    features = load_config("compact_foa").features
-    white, sounds = augment.backgrounds(features)[0], augment.other_sounds(features)
-    field, targets = white[None].repeat(2, 0), source_targets(np.zeros((2, 199, 1)))
-    drawn = [[whether, 0.3, 1, 1, 0.25, 0.5, 0] for whether in (0.1, 0.9)]
-    draws = {"other": np.float32(drawn)}
-    mixed, after = others.add_other_sounds((field, targets), 0.5, sounds, white, draws)
+def test_another_sound_takes_the_place_of_another_examples_source_and_has_no_label():
+    sounds = augment.other_sounds(load_config("compact_foa").features)
+    field, present = np.ones((3, 200, 64, 5), np.float32), np.zeros((3, 200, 1))
+    field[..., 2:] = 0
+    field[1, 50:90] = [9, 9, 0, 9, 0]  # a plane wave from the left
+    present[1, 50:90] = 1
+    batch, draws = (field, source_targets(present)), {"other": np.float32([[0.1, 0.3, 1, 1]] * 3)}
+    mixed, targets = others.add_other_sounds(batch, batch, 0.5, sounds, draws)
     added = np.sum(mixed - field, axis=(1, 2))
-    assert after is targets and not added[1].any()
-    np.testing.assert_allclose(added[0, 2:] / added[0, 0], [0, 0.94, 0], atol=0.06)
+    assert targets is batch[1] and not added[1:].any()  # these have no source to borrow from
+    np.testing.assert_allclose(added[0, 2:] / added[0, 0], [0, 0.98, 0], atol=0.02)
+    np.testing.assert_array_equal(others.add_other_sounds(batch, batch, 0, sounds, draws)[0], field)
 
 
 def test_a_disguised_sound_has_moved_and_lost_its_label():

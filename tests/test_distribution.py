@@ -20,7 +20,7 @@ from seld_tf.training.trainer import train
 SMALL = [
     "model={width: 0.25, filters: [32, 48], dilations: [1], dropout: 0}",
     SHALLOW_LOCATOR,
-    "augment.scene_mix=0",
+    "augment={scene_mix: 0, other_sounds: 0}",
     "train.batch_size=4",
     "stages.joint={steps: 6, rate: 0.002}",
 ]

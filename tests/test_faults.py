@@ -12,7 +12,7 @@ from unittest import mock
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import TINY, tiny_config, weights
+from helpers import SHALLOW_LOCATOR, TINY, tiny_config, weights
 
 import seld_tf
 from seld_tf import stages, storage
@@ -22,6 +22,7 @@ from seld_tf.training import monitor
 from seld_tf.training.finetune import Origin
 
 SMALL = [*TINY, "model={filters: [32, 48], dilations: [1]}", "stages.joint.steps=3"]
+SMALL += [SHALLOW_LOCATOR, "augment.other_sounds=0"]  # these cost a new process seconds
 SETS = [f"--set={item}" for item in SMALL]
 
 
@@ -157,7 +158,7 @@ def test_records_and_runs_can_be_in_an_object_store(data, records, scene, cli, r
     remote, local = (Records(at, config.features) for at in ("memory://bucket/records", records))
     assert remote.shards([2]) == local.shards([2])
     first, second = (next(iter(Pipeline(r, config, [2]).batches())) for r in (remote, local))
-    np.testing.assert_array_equal(first[0], second[0])
+    np.testing.assert_array_equal(first[0][0], second[0][0])
     with mock.patch("fsspec.filesystem", side_effect=ImportError):
         assert "pip install '.[io]'" in refused("train", "--records", "s3://b/r", "--out", "run")
     assert "found ftp://" in refused("train", "--records", "ftp://b/r", "--out", "run")

@@ -169,8 +169,16 @@ def test_a_source_of_no_class_is_left_out_or_reported_as_other(classes):
     found["source_distance"] = np.linspace([1, 3], [2, 3], 20)
     (dog,) = events([found], TRACKED, classes)
     assert dog.distances(np.array([0, 1])) == pytest.approx([1, 2]) and 1.4 < dog.distance < 1.5
-    both = events([found], replace(TRACKED, report_other=True), classes)
+    both = events([found], replace(TRACKED, follow_other=True, report_other=True), classes)
     assert sorted((e.label, round(e.azimuth)) for e in both) == [("dog", 30), ("other", -90)]
+
+
+@pytest.mark.parametrize(("moment", "labels"), [(5, []), (60, ["a"])])
+def test_a_sound_of_no_class_is_not_named_for_a_moments_resemblance(moment, labels):
+    found = frames([[0.95, 0]] * (80 + moment))
+    found["scores"] = found["scores"] * np.repeat([0.05, 1, 0.05], [40, moment, 40])[:, None, None]
+    assert [e.label for e in events([found], TRACKED)] == ["a"]
+    assert [e.label for e in events([found], replace(TRACKED, follow_other=True))] == labels
 
 
 @pytest.mark.parametrize(("activity", "azimuths"), [(0.75, [10, 50]), (0.96, [10, 10])])

@@ -1,12 +1,14 @@
+import keras
 import numpy as np
 import pytest
 from helpers import source_targets, tiny_config
 from scipy import stats
 
-from seld_tf import augment
+from seld_tf import augment, stages
 from seld_tf.config import Augment, Mixup
 from seld_tf.datasets import open_dataset
 from seld_tf.geometry import to_vectors
+from seld_tf.models import build_network
 from seld_tf.pipeline import Pipeline
 from seld_tf.records import Records
 
@@ -23,6 +25,7 @@ def take(batches, count):
 def test_an_epoch_is_every_window_once_with_its_labels(records_for, data):
     """Its 126 frames are rounded up to whole steps."""
     overrides = ["augment=null", "train={window_seconds: 2.52, hop_seconds: 1, batch_size: 5}"]
+    overrides.append("train.echoes=1")
     config = tiny_config("compact_foa", *overrides)
     records, dataset = Records(records_for(config), config.features), open_dataset(data, ["foa"])
     expected = {}
@@ -41,7 +44,7 @@ def test_an_epoch_is_every_window_once_with_its_labels(records_for, data):
     source = pipeline(records_for, "compact_foa", *overrides, splits=(2, 4))
     assert source.steps_per_epoch == 4
     order = []
-    for features, targets in take(source.batches(), 8):
+    for (features, _, _), targets in take(source.batches(), 8):
         rows = np.stack([targets["present"], targets["distance"]], axis=-1)
         rows = np.concatenate([rows, targets["direction"]], axis=-1)
         by_class = np.einsum("btsc,btsx->btcx", np.eye(6)[targets["label"]], rows)
@@ -58,7 +61,29 @@ def test_a_batch_depends_on_the_seed_and_the_step_alone(name, stage, records_for
     (again,) = take(pipeline(records_for, name).batches(stage, first_step=3), 1)
     (other,) = take(pipeline(records_for, name, "train.seed=1").batches(stage, first_step=3), 1)
     np.testing.assert_equal(again, fourth)
-    assert len(fourth[0]) == 2 and not np.array_equal(other[0], fourth[0])
+    fields = [keras.tree.flatten(batch[0])[0] for batch in (fourth, other)]
+    assert len(fields[0]) == 2 and not np.array_equal(*fields)
+
+
+def test_an_echo_has_the_same_sources_in_another_colour_and_can_be_resumed(records_for):
+    source = pipeline(records_for, "compact_foa", "train.echoes=2", "augment.disguise=0")
+    batches = take(source.batches(), 38)
+    (field, *sources), targets = batches[1]
+    (echoed_field, *echoed_sources), echoed_targets = batches[13]
+    np.testing.assert_equal([echoed_sources, echoed_targets], [sources, targets])
+    assert not np.allclose(echoed_field / field.max(), field / field.max(), atol=1e-3)
+    assert not np.array_equal(batches[25][0][1], sources[0])
+    np.testing.assert_equal(take(source.batches(first_step=37), 1), batches[37:])
+
+
+@pytest.mark.parametrize("name", ["compact_foa", "compact_stream"])
+def test_training_starts_from_the_sources_that_the_network_finds(name, records_for):
+    (((field, *sources), _),) = take(pipeline(records_for, name, "augment=null").batches(), 1)
+    network = build_network(tiny_config(name), 6)
+    staged = stages.compile_stage(network, tiny_config(name).stages["joint"])
+    np.testing.assert_allclose(
+        staged((field, *sources))["names"], network(field)["names"], atol=1e-4
+    )
 
 
 def test_scaling_comes_from_the_training_splits(records_for):

@@ -8,6 +8,7 @@ from helpers import source_targets, tiny_config
 from seld_tf import SeldError, losses, stages
 from seld_tf.config import load_config
 from seld_tf.models import build_network
+from seld_tf.models.namer import build_finder
 
 
 def batch(config, active=True, classes=3):
@@ -83,7 +84,8 @@ def test_a_batch_of_silence_without_events_has_a_finite_loss_and_update():
     config = tiny_config("compact_foa")
     model = stages.compile_stage(build_network(config, 3), config.stages["joint"])
     x, y = batch(config)[0], source_targets(np.zeros((2, 32, 1)))
-    logs = model.train_on_batch(0 * x, y, return_dict=True)
+    sources = build_finder(config.model, config.features)(0 * x)
+    logs = model.train_on_batch((0 * x, *sources), y, return_dict=True)
     assert logs["log_distance_loss"] == 0 and np.isfinite(logs["loss"])
     assert all(np.isfinite(weight).all() for weight in model.get_weights())
 

@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import keras
 import numpy as np
 import pytest
 from helpers import assert_same_frames
@@ -53,7 +54,8 @@ def test_records_are_read_whole_and_their_run_is_known_as_finished(stored, capfd
         mean = records.moments([shard.split])["soundfield"][0]
         np.testing.assert_allclose(field.mean(axis=0), mean, atol=1e-5 * mean.max())
         assert len(field) == 150 and records.events(chunks)
-    assert next(iter(Pipeline(records, config, [2]).batches()))[0].shape == (2, 32, 16, 5)
+    inputs, _ = next(iter(Pipeline(records, config, [2]).batches()))
+    assert keras.tree.flatten(inputs)[0].shape == (2, 32, 16, 5)
     train(config, records.folder, stored / "compact_stream")
     assert "already trained" in capfd.readouterr().err
 

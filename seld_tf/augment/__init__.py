@@ -5,6 +5,7 @@ A batch is `(features, targets)`, with features `(batch, frames, bins, channels)
 """
 
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from keras import ops
 
@@ -30,7 +31,18 @@ __all__ = [
     "source_frames",
 ]
 
-Augmenter = Callable[[Mapping[str, Tensor], dict[str, Tensor], Draws], Batch]
+
+class Augmenter(NamedTuple):
+    """The changes to a batch, in two parts.
+
+    Attributes:
+        scene: Takes the stored parts to the network's input, with every change that moves or adds
+            a sound.
+        colour: The rest, which is drawn anew for each of `train.echoes`.
+    """
+
+    scene: Callable[[Mapping[str, Tensor], dict[str, Tensor], Draws], Batch]
+    colour: Callable[[Batch, Draws], Batch] = lambda batch, draws: batch
 
 
 def augment(
@@ -46,26 +58,40 @@ def augment(
     Args:
         frames: How many to return; the batch needs `source_frames`.
         noise: What `backgrounds` gives; without it, none is added.
-        sounds: What `other_sounds` gives; they are added only with `noise`.
+        sounds: What `other_sounds` gives; without it, none is added.
     """
+    return _recolour(_change_scene(batch, config, frames, draws, noise, sounds), config, draws)
+
+
+def _change_scene(
+    batch: Batch,
+    config: Augment,
+    frames: int,
+    draws: Draws,
+    noise: Tensor | None,
+    sounds: Tensor | None,
+) -> Batch:
     if config.time_stretch or config.splice:
         batch = timing.retime(batch, config, frames, draws)
-    field, targets = batch
-    if config.mel_warp or config.mel_shift_bands or config.equaliser_db or config.mask_bands:
-        field = colour.recolour(field, config, draws)
-    batch = field, targets
-    if config.disguise:
-        batch = others.disguise(batch, config.disguise, draws)
+    unmixed = batch
     if config.scene_mix:
         batch = mixing.mix_scenes(batch, config.scene_mix, draws)
-    if noise is not None and sounds is not None:
-        batch = others.add_other_sounds(batch, config.other_sounds, sounds, noise[0], draws)
+    if sounds is not None:
+        batch = others.add_other_sounds(batch, unmixed, config.other_sounds, sounds, draws)
     if noise is not None:
         batch = mixing.add_noise(batch, config, noise, draws)
     if config.band_limit:
         batch = colour.limit_band(batch[0], config.band_limit, draws), batch[1]
     if config.silence:
         batch = timing.silence(batch, config.silence, draws)
+    return batch
+
+
+def _recolour(batch: Batch, config: Augment, draws: Draws) -> Batch:
+    if config.mel_warp or config.mel_shift_bands or config.equaliser_db or config.mask_bands:
+        batch = colour.recolour(batch[0], config, draws), batch[1]
+    if config.disguise:
+        batch = others.disguise(batch, config.disguise, draws)
     return batch
 
 
@@ -98,16 +124,21 @@ def _for_a_field(config: Config, standardize: Standardize) -> Augmenter:
     settings, noise, sounds = config.augment, None, None
     if settings.other_sounds:
         sounds = ops.convert_to_tensor(other_sounds(config.features))
-    if settings.noise or settings.noise_alone or settings.other_sounds:
+    if settings.noise or settings.noise_alone:
         noise = ops.convert_to_tensor(backgrounds(config.features))
-    return lambda parts, targets, draws: augment(
-        (standardize(parts), targets), settings, config.window_frames, draws, noise, sounds
+    return Augmenter(
+        lambda parts, targets, draws: _change_scene(
+            (standardize(parts), targets), settings, config.window_frames, draws, noise, sounds
+        ),
+        lambda batch, draws: _recolour(batch, settings, draws),
     )
 
 
 def _for_maps(config: Config, standardize: Standardize) -> Augmenter:
-    return lambda parts, targets, draws: augment_parts(
-        parts, targets, standardize, config.augment, config.window_frames, draws
+    return Augmenter(
+        lambda parts, targets, draws: augment_parts(
+            parts, targets, standardize, config.augment, config.window_frames, draws
+        )
     )
 
 

@@ -35,7 +35,7 @@ _CHANCES = {
     "masks": 4 * MASKS,
     "rotation": 1,
     "disguise": 2,
-    "other": 7,
+    "other": 4,
 }
 
 

@@ -35,13 +35,14 @@ def mix_scenes(batch: Batch, chance: float, draws: Draws) -> Batch:
     """Adds to an example, by this chance, the next one at about the same level, unless that would
     make too many sources at once. The targets keep the sources of both."""
     field, targets = batch
+    if field.shape[0] == 1:
+        chance = 0  # it would be added to itself
 
     def other(x: Tensor) -> Tensor:
         return ops.roll(x, 1, axis=0)
 
     counts = ops.sum(targets["present"], axis=2)
     possible = ops.max(counts + other(counts), axis=1) <= _MOST_MIXED
-    chance *= field.shape[0] > 1
     chosen = ops.cast(possible & (draws["mix"][:, 0] < chance), "float32")
     level = ops.mean(field[..., 0], axis=(1, 2))
     gain = level / ops.maximum(other(level), 1e-20) * ops.exp(2 * draws["balance"][:, 0])
@@ -53,7 +54,7 @@ def mix_scenes(batch: Batch, chance: float, draws: Draws) -> Batch:
     }
 
 
-def channel_scales(field: Tensor, white: Tensor) -> Tensor:
+def _channel_scales(field: Tensor, white: Tensor) -> Tensor:
     """`(batch, 5)`: what brings features like those of `white` noise to each example's mean level.
     Each of the two powers keeps its own scale, which for FOA is N3D's or SN3D's."""
     scales = ops.mean(field, axis=(1, 2))[:, :2] / ops.mean(white, axis=(0, 1))[:2]
@@ -81,6 +82,6 @@ def add_noise(batch: Batch, config: Augment, noise: Tensor, draws: Draws) -> Bat
     level = ops.mean(colour * spectra, axis=1, keepdims=True) / ops.mean(noise[0, ..., 0])
     colour *= power(-low - (high - low) * below) / level
     colour *= ops.cast(whether < config.noise + config.noise_alone, "float32")
-    gains = colour[:, :, None] * channel_scales(field, noise[0])[:, None]
+    gains = colour[:, :, None] * _channel_scales(field, noise[0])[:, None]
     stays = ops.cast(whether[:, 0] >= config.noise_alone, "float32")
     return field * per_example(stays, field) + drawn * gains[:, None], keep_targets(targets, stays)

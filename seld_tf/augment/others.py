@@ -8,16 +8,16 @@ from scipy import signal
 
 from seld_tf.audio import assorted
 from seld_tf.audio.mel import filterbank
-from seld_tf.augment.batch import Batch, Draws, keep_targets, power
+from seld_tf.augment.batch import Batch, Draws, keep_targets, per_example, power
 from seld_tf.augment.colour import along_bins
-from seld_tf.augment.mixing import channel_scales
 from seld_tf.config import Features
 from seld_tf.features.stft import Tensor
-from seld_tf.geometry import cartesian
 
-_SOUNDS, _LONGEST_SECONDS = 200, 2.5
+_SOUNDS, _LONGEST_SECONDS = 200, 5
 _LEVEL_DB = (-10, 8)  # above the example's mean power
-_DIRECT_DB = (-6, 12)  # above the reverberation
+_DRY_DB = (0, 15)  # above the late reverberation
+_LATE_CUES = np.float32([1, 1, 0.3, 0.3, 0.3])  # which has less of a direction
+_BORROWED = 20
 _RT60_SECONDS = (0.2, 1.1)
 _DISGUISE = (0.12, 0.3)  # of the mel axis
 
@@ -41,32 +41,43 @@ def other_sounds(features: Features) -> np.ndarray:
     return np.concatenate(parts, axis=1).astype(np.float32)
 
 
+def borrow_place(batch: Batch) -> tuple[Tensor, Tensor]:
+    """Each example's direction cues, at a power of 1, from its loudest `_BORROWED` frames that have
+    one source alone, over and over; and 1 or 0 for whether it has such frames."""
+    field, targets = batch
+    frames, span = field.shape[1], min(_BORROWED, field.shape[1])
+    alone = ops.cast(ops.equal(ops.sum(targets["present"], axis=2), 1), "float32")
+    loudness = ops.mean(ops.power(field[..., 0], 0.3), axis=2)
+    means = ops.average_pool(ops.stack([alone, loudness], axis=-1), span, strides=1)
+    scores = ops.where(means[..., 0] > 0.999, means[..., 1], 0.0)
+    picks = ops.argmax(scores, axis=1)[:, None] + np.arange(frames, dtype="int32") % span
+    picks += frames * np.arange(field.shape[0], dtype="int32")[:, None]
+    borrowed = ops.take(ops.reshape(field, (-1, *field.shape[2:])), picks, axis=0)
+    cues = borrowed / ops.maximum(borrowed[..., :1], 1e-30)
+    return cues, ops.sign(ops.max(scores, axis=1))
+
+
 def add_other_sounds(
-    batch: Batch, chance: float, sounds: Tensor, white: Tensor, draws: Draws
+    batch: Batch, donors: Batch, chance: float, sounds: Tensor, draws: Draws
 ) -> Batch:
-    """Adds, by this chance, a stretch of `other_sounds` from a random direction.
+    """Adds, by this chance, a stretch of `other_sounds` in the place of another example's source.
+    In a simulated place, a namer would tell it from the recorded sounds by its direction cues, and
+    then name whatever sounds in a real room.
 
     Args:
-        white: The features of diffuse white noise.
+        donors: The examples before any were mixed.
     """
     field, targets = batch
-    whether, where, level, direct, azimuth, elevation, offset = ops.split(draws["other"], 7, 1)
-
-    def stretch(rows: Tensor, start: Tensor) -> Tensor:
-        count = rows.shape[0]
-        picks = ops.cast(start * count, "int32") + np.arange(field.shape[1], dtype="int32")
-        return ops.take(rows, picks % count, axis=0)
-
-    dry, wet = (stretch(sounds[index], where)[..., None] for index in range(2))
-    direction = cartesian(2 * np.pi * azimuth[:, 0], 1.6 * elevation[:, 0] - 0.8, ops)
-    powers = ops.mean(white[..., :2], axis=0)
-    joint = ops.sqrt(powers[:, :1]) * ops.sqrt(powers[:, 1:])
-    plane_wave = ops.concatenate([powers, joint, joint, joint], axis=1)
-    plane_wave *= ops.pad(direction, [[0, 0], [2, 0]], constant_values=1)[:, None, None]
-    reverberation = 1 / (1 + power(_between(_DIRECT_DB, direct)))[..., None, None]
-    sound = (1 - reverberation) * dry * plane_wave + reverberation * wet * stretch(white, offset)
+    whether, where, level, dryness = ops.split(draws["other"], 4, axis=1)
+    start = ops.cast(where * sounds.shape[1], "int32")
+    picks = (start + np.arange(field.shape[1], dtype="int32")) % sounds.shape[1]
+    dry, wet = (ops.take(powers, picks, axis=0)[..., None] for powers in ops.unstack(sounds))
+    cues, usable = (ops.roll(x, -1, axis=0) for x in borrow_place(donors))
+    late = 1 / (1 + power(_between(_DRY_DB, dryness)))[..., None, None]
+    sound = cues * ((1 - late) * dry + late * wet * _LATE_CUES)
     gains = power(_between(_LEVEL_DB, level)) * ops.cast(whether < chance, "float32")
-    return field + sound * (gains * channel_scales(field, white))[:, None, None], targets
+    gains = gains[:, 0] * usable * ops.mean(field[..., 0], axis=(1, 2))
+    return field + sound * per_example(gains, field), targets
 
 
 def disguise(batch: Batch, chance: float, draws: Draws) -> Batch:

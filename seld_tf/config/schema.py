@@ -87,6 +87,7 @@ class Training(Section):
     window_seconds: float = Field(default=2.0, gt=0, le=600)
     hop_seconds: float = Field(default=0.5, gt=0, le=600)
     batch_size: Size = 32
+    echoes: int = Field(default=1, ge=1, le=16)
     validation: Literal["merged", "held_out"] = "merged"
     mixed_precision: bool | None = None
     xla: bool = False

@@ -91,8 +91,9 @@ def run_dataset(
             )
         check_times(recording, reference or (), seconds)
         jobs.append((recording, reference, seconds))
+    other_thresholds = [t for t in sweep if t != model.card.thresholds.start]
     for recording, reference, seconds in progress(jobs, desc="evaluate", unit="file"):
-        thresholds = () if reference is None else sweep
+        thresholds = () if reference is None else other_thresholds
         labels = reference, seconds, dataset.frames(recording)
         result, *others = (
             compare(judge, recording.name, events, *labels)

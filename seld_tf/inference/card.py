@@ -54,7 +54,7 @@ class Card:
     @property
     def finds_others(self) -> bool:
         """Whether it also finds the sources that are of none of its classes."""
-        return self.configs[0]["model"]["kind"] == "namer"
+        return self.thresholds.follow_other
 
     @property
     def gives_distance(self) -> bool:
@@ -169,4 +169,5 @@ def thresholds(config: Config) -> Thresholds:
         decode.jump_degrees,
         frames(decode.follow_seconds),
         frames(decode.smooth_seconds),
+        follow_other=config.model.head == "sources",
     )

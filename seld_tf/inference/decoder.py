@@ -11,7 +11,7 @@ from seld_tf.events import OTHER_CLASS, Event, with_distances
 from seld_tf.geometry import Array, to_angles, wrap
 from seld_tf.inference.chunker import Frames
 from seld_tf.inference.motion import Motion, smoothed
-from seld_tf.inference.sources import Source, angles, cosine, find_sources
+from seld_tf.inference.sources import NO_CLASS, Source, angles, cosine, find_sources
 from seld_tf.inference.stretch import Stretch
 
 _FLOOR = 0.05  # the least activity that counts towards a source
@@ -23,7 +23,9 @@ _SURE, _SURE_FRAMES = 0.95, 10  # a mean activity, and over how long at least
 class Thresholds:
     """An event starts above `start`, goes on above `release`, and bridges up to `gap` frames below
     it. It counts once it is `shortest` frames long, and one class alone has been above `start`.
-    With `report_other`, a source of no class is an event too, of the class `other`.
+    With `follow_other`, what a source's scores leave is one more class, `other`, so that a sound of
+    no class is not named for a moment in which it resembles one. With `report_other`, those events
+    are given too.
 
     With `merge_degrees`, an event is what comes from one direction, and has the class with the most
     activity. It ends early if that class has had `settle` frames' worth, and another then leads
@@ -44,6 +46,7 @@ class Thresholds:
     jump_degrees: float = 0
     follow: int = 0
     smooth: int = 0
+    follow_other: bool = False
     report_other: bool = False
 
 
@@ -114,11 +117,9 @@ class Decoder:
         array: Array | None = None,
     ) -> None:
         self.events: list[Event] = []
-        self._other = None
-        if thresholds.report_other:
-            classes = list(dict.fromkeys([*classes, OTHER_CLASS]))
-            self._other = classes.index(OTHER_CLASS)
-        self._classes, self._hop, self._limits = classes, hop_seconds, thresholds
+        self._unwanted = None if thresholds.report_other else NO_CLASS
+        self._names = {**dict(enumerate(classes)), NO_CLASS: OTHER_CLASS}
+        self._hop, self._limits = hop_seconds, thresholds
         self._every, self._ambiguous = report_every, array.ambiguity if array else ""
         rough = array and thresholds.follow and array.reach.lift.any()
         self._plane = array.reach.plane.tolist() if array and rough else None
@@ -127,7 +128,9 @@ class Decoder:
         self._near = math.cos(math.radians(merge)) if merge else math.inf
         self._far, self._far_after_crossing = _least_cosine(jump), _least_cosine(2 * jump)
         self._floor = thresholds.release
-        if merge and len(classes) > 1:  # classes that are unsure alone may add up
+        if merge and (
+            len(classes) > 1 or thresholds.follow_other
+        ):  # classes that are unsure alone may add up
             self._floor = min(_FLOOR, self._floor)
         self._open: list[_Open] = []
         self._updates: list[Update] = []
@@ -137,7 +140,8 @@ class Decoder:
         """Takes what `seld_tf.inference.frames` describes."""
         base = self._frame
         self._frame += len(frames["activity"])
-        for row, sources in find_sources(frames, self._floor, self._near, self._plane, self._other):
+        other = self._limits.follow_other
+        for row, sources in find_sources(frames, self._floor, self._near, self._plane, other):
             self._close_until(base + row)
             self._assign(base + row, [s for s in sources if s.level > self._limits.release])
         self._close_until(self._frame)
@@ -206,7 +210,7 @@ class Decoder:
         challenged = source.label != event.label
         if (
             challenged
-            and event.id
+            and (event.id or event.label == self._unwanted)
             and not event.rival
             and self._convinces(event.body, event.body.votes[event.label])
         ):
@@ -236,6 +240,8 @@ class Decoder:
         kind: Literal["onset", "direction"]
         if event.label not in event.body.likely_frames:
             return
+        if event.label == self._unwanted and event.id is None:
+            return
         if event.id is None and frame - event.body.first + 1 >= self._limits.shortest:
             self._count += 1
             event.id, kind, time = self._count, "onset", self._onset(event.body)
@@ -243,7 +249,7 @@ class Decoder:
             kind, time = "direction", frame * self._hop
         else:
             return
-        event.reported, name = frame, self._classes[event.label]
+        event.reported, name = frame, self._names[event.label]
         values = *angles(source.vector), event.body.confidence(event.label), self._ambiguous
         metres = None if math.isnan(source.metres) else source.metres
         self._updates.append(Update(kind, event.id, name, time, *values, distance=metres))
@@ -263,12 +269,12 @@ class Decoder:
     def _emit(self, stretch: Stretch, id_: int | None, seconds: float) -> None:
         if id_ is None:
             return
-        name, offset = self._classes[stretch.label], min((stretch.last + 0.5) * self._hop, seconds)
+        name, offset = self._names[stretch.label], min((stretch.last + 0.5) * self._hop, seconds)
         means = *angles(stretch.vector), stretch.confidence(stretch.label)
         self._updates.append(
             Update("offset", id_, name, offset, *means, self._ambiguous, distance=stretch.metres)
         )
-        if self._every is None:
+        if self._every is None and stretch.label != self._unwanted:
             rows = stretch.rows
             times, values = (
                 rows[:, 0] * self._hop,

@@ -17,6 +17,7 @@ Vector = tuple[float, float, float]
 
 # Plain Python, as a live stream has only a few values at a time and NumPy is slow to start.
 _FLOATS = SimpleNamespace(**vars(math), arctan2=math.atan2, stack=lambda parts, axis: tuple(parts))
+NO_CLASS = -1  # the label of what a source's scores leave
 _LEAST_SCORE = 0.01
 _TWO_SOUNDS = 1.9  # two classes from one direction that are both nearly certain remain two events
 
@@ -55,21 +56,19 @@ def find_sources(
     floor: float,
     near: float,
     plane: Sequence[Vector] | None = None,
-    other: int | None = None,
+    other: bool = False,
 ) -> Iterator[tuple[int, list[Source]]]:
     """The index and the sources of each frame that has one whose level is above `floor`.
 
     Args:
         near: Two are one source if the cosine between their directions is above this.
         plane: The rows of a flat array's `Reach.plane`.
-        other: The label that takes what the scores leave, if sounds of no class are wanted too.
+        other: Whether what the scores leave is one more class, `NO_CLASS`.
     """
     azimuths, elevations, scores = (frames[name] for name in BY_SOURCE[1:])
     presence, metres = frames["presence"], frames.get("source_distance")
-    if other is not None:
-        rest = 1 - scores.sum(axis=-1)
-        scores = np.pad(scores, [(0, 0), (0, 0), (0, max(0, other + 1 - scores.shape[2]))])
-        scores[..., other] += rest
+    if other:
+        scores = np.concatenate([1 - scores.sum(axis=-1, keepdims=True), scores], axis=-1)
     for row, levels in enumerate((presence * scores.sum(axis=-1)).tolist()):
         if max(levels) <= floor:
             continue
@@ -79,7 +78,8 @@ def find_sources(
             azimuth, elevation = azimuths.item(row, place), elevations.item(row, place)
             vector = cartesian(math.radians(azimuth), math.radians(elevation), _FLOATS)
             bearing = normalised([cosine(axis, vector) for axis in plane]) if plane else vector
-            shares, there = enumerate(scores[row, place].tolist()), presence.item(row, place)
+            shares = enumerate(scores[row, place].tolist(), NO_CLASS if other else 0)
+            there = presence.item(row, place)
             votes = [(label, there * share) for label, share in shares if share > _LEAST_SCORE]
             if not votes:
                 continue

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from seld_tf.inference.sources import Source, Vector
+from seld_tf.inference.sources import NO_CLASS, Source, Vector
+
+_NO_CLASS_SHARE = 0.4
 
 
 @dataclass(slots=True)
@@ -33,11 +35,18 @@ class Stretch:
 
     @property
     def label(self) -> int:
-        """The class with the most activity, of those that have been likely if any has."""
-        return max(self.likely_frames or self.votes, key=self.votes.__getitem__)
+        """The class with the most activity, of those that have been likely if any has; or no class,
+        if that has much of it."""
+        if self.votes.get(NO_CLASS, 0) > _NO_CLASS_SHARE * self.level:
+            return NO_CLASS
+        likely = [label for label in self.likely_frames if label != NO_CLASS]
+        return max(likely or self.votes, key=self.votes.__getitem__)
 
     def confidence(self, label: int) -> float:
-        """The mean activity of a class while it is likely."""
+        """The mean activity of a class while it is likely; or else, as for an event that turns out
+        to be of no class, throughout."""
+        if label not in self.likely_frames:
+            return self.votes[label] / self.frames
         return self.likely_votes[label] / self.likely_frames[label]
 
     @property

@@ -1,9 +1,11 @@
 """The namer: the locator finds the sources, and one small network listens in each one's direction.
 
-It sees only what rotation, gain and N3D or SN3D scaling leave unchanged.
+It sees only what rotation, gain and N3D or SN3D scaling leave unchanged. What names a source hears
+levels alone: given the direction cues too, it would learn to tell rooms apart instead of sounds.
 """
 
 import math
+from collections.abc import Sequence
 
 import keras
 from keras import layers, ops
@@ -20,7 +22,8 @@ from seld_tf.models.context import Context
 from seld_tf.models.locator import best_maps, build_locator, is_locator_block
 from seld_tf.models.namer_layers import Beams, Names, Peaks, SameSource
 
-NAMES = "names_head"
+NAMES, _PEAKS = "names_head", "peaks"
+_DISTANCE_FILTERS, _DISTANCE_BANDS, _DISTANCE_UNITS = 12, 8, 48
 
 
 def build_namer(
@@ -35,23 +38,25 @@ def build_namer(
     - `log_distance`, of metres, if the model learns it.
     """
     step, sources = model.stride, model.sources
-    maps = _locate(field, model, features, reach, context)
-    found, directions, bearings = Peaks(reach, sources, name="peaks")(maps)
+    found, directions, bearings = _find(field, model, features, reach, context)
 
     cues, vectors = bin_cues(field, features.frames(model.level_seconds), context)
-    beams = Beams(step, name="beams")([context.extend(vectors, step), found, bearings])
-    x = _spectra(context.extend(cues, step), beams, model)
-    x = ops.concatenate([x, ops.expand_dims(4 * found, -1)], axis=-1)
-    x = _activate(
-        layers.Dense(model.scaled(model.units), use_bias=False, name="project")(x), "project"
-    )
+    levels = cues[..., 0:3:2]
+    along, shares = Beams(step, name="beams")([context.extend(vectors, step), found, bearings])
     # In digital silence the maps are flat, and their peaks are rounding noise that must not spread.
     heard = ops.cast(Field.loudness(field)[:, ::step] > 0, field.dtype)
-    for index, dilation in enumerate(model.dilations):
-        y = _along_time(x, bearings * heard, found, dilation, model, context)
-        y = layers.Dense(x.shape[-1], use_bias=False, name=f"time_{index}")(y)
-        x = x + layers.Dropout(model.dropout)(_activate(y, f"time_{index}"))
 
+    def over_time(x: Tensor, units: int, dilations: Sequence[int], name: str) -> Tensor:
+        x = ops.concatenate([x, ops.expand_dims(4 * found, -1)], axis=-1)
+        x = _activate(layers.Dense(model.scaled(units), use_bias=False, name=name)(x), name)
+        for index, dilation in enumerate(dilations):
+            y = _along_time(x, bearings * heard, found, dilation, model, context)
+            y = layers.Dense(x.shape[-1], use_bias=False, name=f"{name}_{index}")(y)
+            x = x + layers.Dropout(model.dropout)(_activate(y, f"{name}_{index}"))
+        return x
+
+    x = _spectra(context.extend(levels, step), shares, model)
+    x = over_time(x, model.units, model.dilations, "time")
     by_step = {
         "found": found,
         "direction": directions,
@@ -59,13 +64,23 @@ def build_namer(
         "names": Names(classes, name=NAMES)(x),
     }
     if model.distance:
-        by_step["log_distance"] = layers.Dense(1, kernel_initializer="zeros", name="distance_head")(
-            x
-        )[..., 0]
+        y = over_time(_directness(cues, along, model), _DISTANCE_UNITS, (2, 6), "distance")
+        head = layers.Dense(1, kernel_initializer="zeros", name="distance_head")
+        by_step["log_distance"] = head(y)[..., 0]
     outputs = {name: _for_each_frame(values, step) for name, values in by_step.items()}
     timing = ops.swapaxes(layers.Dense(step, name="timing_head")(x), 2, 3)
     outputs["names"] += layers.Reshape((-1, sources, 1))(timing)
     return outputs
+
+
+def build_finder(model: Namer, features: Features) -> keras.Model:
+    """A namer's locator alone. It maps features to what `located` adds to them."""
+    field = keras.Input((None, features.bins, features.channels))
+    reach = features.layout.arrays[0].reach
+    found, _, bearings = _find(field, model, features, reach, Context("causal"))
+    finder = keras.Model(field, (found, bearings))
+    start_from_built_in_locator(finder)
+    return finder
 
 
 def start_from_built_in_locator(network: keras.Model) -> None:
@@ -81,30 +96,37 @@ def start_from_built_in_locator(network: keras.Model) -> None:
             variable.assign(values.astype(variable.dtype))
 
 
+def located(network: keras.Model) -> tuple[Tensor, ...]:
+    """A namer's input, and the presence and bearings that its locator passes on. No stage trains
+    the locator, so training starts from these."""
+    found, _, bearings = network.get_layer(_PEAKS).output
+    return network.input, found, bearings
+
+
 def fixed_blocks(network: keras.Model) -> set[str]:
-    """Those that no stage trains: a namer's locator and, while it rehearses classes, all that the
-    memory of them depends on."""
+    """While a namer rehearses classes, all the blocks that its memory of them depends on."""
     blocks = {layer.name: layer for layer in network.layers}
-    if NAMES not in blocks:
-        return set()
-    if blocks[NAMES].rehearsed.any():
+    if NAMES in blocks and blocks[NAMES].rehearsed.any():
         return set(blocks) - {NAMES}
-    return set(filter(is_locator_block, blocks))
+    return set()
 
 
-def _locate(
+def _find(
     field: Tensor, model: Namer, features: Features, reach: Reach, context: Context
-) -> dict[str, Tensor]:
-    """The live maps, which lag by a step as the namer does; or else those with hindsight."""
+) -> tuple[Tensor, ...]:
+    """The `Peaks` of the live maps, which lag by a step as a causal namer does; or else of those
+    with hindsight."""
     locator = model.locator
     if model.causal:
-        return best_maps(build_locator(field, locator, features, reach, context, live=True))
-    field = ops.pad(field, [[0, 0], [0, locator.delay_frames(features)], [0, 0], [0, 0]])
-    maps = best_maps(build_locator(field, locator, features, reach, Context("causal")))
-    return {name: values[:, locator.delay :] for name, values in maps.items()}
+        maps = best_maps(build_locator(field, locator, features, reach, context, live=True))
+    else:
+        field = ops.pad(field, [[0, 0], [0, locator.delay_frames(features)], [0, 0], [0, 0]])
+        maps = best_maps(build_locator(field, locator, features, reach, Context("causal")))
+        maps = {name: values[:, locator.delay :] for name, values in maps.items()}
+    return Peaks(reach, model.sources, name=_PEAKS)(maps)
 
 
-def _spectra(cues: Tensor, beams: Tensor, model: Namer) -> Tensor:
+def _spectra(levels: Tensor, shares: Tensor, model: Namer) -> Tensor:
     """What each source sounds like in each step, `(batch, steps, sources, n)`. The first layer's
     view of the whole sound is the same for all sources."""
 
@@ -113,15 +135,31 @@ def _spectra(cues: Tensor, beams: Tensor, model: Namer) -> Tensor:
         return layers.Conv2D(filters, (frames, 3), (stride, 2), use_bias=False, name=name)(x)
 
     first, *later = map(model.scaled, model.filters)
-    whole = halve_bands(cues, first, "conv_whole", 2 * model.stride, model.stride)
-    x = halve_bands(beams, first, "conv_0")
-    shape = x.shape[2:]
-    x = layers.Reshape((-1, model.sources, math.prod(shape)))(x)
-    x += layers.Reshape((-1, 1, math.prod(shape)))(whole)
-    x = _activate(layers.Reshape((-1, *shape))(x), "conv_0")
+    whole = halve_bands(levels, first, "conv_whole", 2 * model.stride, model.stride)
+    x = _add_to_each_source(halve_bands(shares, first, "conv_0"), whole, model.sources)
+    x = _activate(x, "conv_0")
     for index, filters in enumerate(later, 1):
         x = _activate(halve_bands(x, filters, f"conv_{index}"), f"conv_{index}")
     return layers.Reshape((-1, model.sources, math.prod(x.shape[2:])))(x)
+
+
+def _directness(cues: Tensor, along: Tensor, model: Namer) -> Tensor:
+    """How far the loud and the rising bands point at each source, `(batch, steps, sources, n)`.
+    That tells its direct sound from its reverberation, and so its distance."""
+    bins, filters, step = cues.shape[2], _DISTANCE_FILTERS, (model.stride, 1)
+    whole = layers.Conv2D(filters, step, step, name="distance_cues")(cues)
+    x = layers.Dense(filters, use_bias=False, name="distance_along")(along)
+    x = _add_to_each_source(x, whole, model.sources)
+    x = layers.AveragePooling2D((1, max(1, bins // _DISTANCE_BANDS)))(layers.ReLU()(x))
+    return layers.Reshape((-1, model.sources, math.prod(x.shape[2:])))(x)
+
+
+def _add_to_each_source(x: Tensor, whole: Tensor, sources: int) -> Tensor:
+    """`(batch, steps × sources, bins, n)` and `(batch, steps, bins, n)`."""
+    shape = x.shape[2:]
+    x = layers.Reshape((-1, sources, math.prod(shape)))(x)
+    x += layers.Reshape((-1, 1, math.prod(shape)))(whole)
+    return layers.Reshape((-1, *shape))(x)
 
 
 def _along_time(

@@ -54,8 +54,8 @@ class Peaks(layers.Layer):
 
 @register
 class Beams(layers.Layer):
-    """What each source adds to each bin, `(batch, steps × sources, bins, 4 × step)`: how far the
-    bin points at it, and the log of its share of the bin, for each frame of two steps.
+    """What each source adds to each bin, as two tensors `(batch, steps × sources, bins, 2 × step)`:
+    how far the bin points at it, and the log of its share of the bin, for each frame of two steps.
 
     Takes the bins' vectors, extended by one step, and the sources' presence and directions.
     """
@@ -64,7 +64,7 @@ class Beams(layers.Layer):
         super().__init__(**kwargs)
         self.step = step
 
-    def call(self, inputs: Sequence[Tensor]) -> Tensor:
+    def call(self, inputs: Sequence[Tensor]) -> tuple[Tensor, ...]:
         vectors, presence, directions = inputs
         batch, bins, sources = ops.shape(vectors)[0], vectors.shape[2], presence.shape[2]
         steps = ops.reshape(vectors, (batch, -1, self.step, bins * 3))
@@ -79,14 +79,13 @@ class Beams(layers.Layer):
         own = np.eye(sources, dtype="float32")
         counted = own + (1 - own) * ops.reshape(presence, (-1, 1, sources))
         shares = ops.log(claims / (1 + ops.matmul(counted, claims)) + 0.02)
-        cues = [
+        return tuple(
             ops.reshape(x, (batch, -1, bins, 2 * self.step)) for x in (2 * along, shares / 2 + 1)
-        ]
-        return ops.concatenate(cues, axis=-1)
+        )
 
     def compute_output_shape(self, shapes: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
         batch, steps, sources = shapes[1]
-        return batch, steps and steps * sources, shapes[0][2], 4 * self.step
+        return ((batch, steps and steps * sources, shapes[0][2], 2 * self.step),) * 2
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "step": self.step}

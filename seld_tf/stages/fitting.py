@@ -91,7 +91,7 @@ def compile_stage(
     for layer in network.layers:
         if layer.weights:
             layer.trainable = layer.name not in frozen
-    model = StageModel(network.input, dict(objective.outputs))
+    model = StageModel(objective.inputs(network), dict(objective.outputs))
     # Not by default: XLA slows convolutions on a CPU, and on a GPU it displaces cuDNN's GRU.
     model.aim_at(objective, optimizer, xla or keras.backend.backend() == "jax")
     optimizer.build(model.trainable_variables)

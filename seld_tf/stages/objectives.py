@@ -9,6 +9,7 @@ import keras
 from seld_tf import losses, source_losses
 from seld_tf.config import Accdoa, Stage
 from seld_tf.models.locator import MAPS
+from seld_tf.models.namer import located
 
 Tensors = Mapping[str, Any]
 
@@ -19,11 +20,13 @@ class Objective(NamedTuple):
         outputs: Those that the stage computes.
         losses: For some of those, a loss and its weight.
         match: Makes their targets from a batch's and from the outputs.
+        inputs: Picks the tensors of the network that a batch gives.
     """
 
     outputs: Tensors
     losses: Mapping[str, tuple[keras.losses.Loss, float]]
     match: Callable[[Tensors, Tensors], Tensors] = lambda targets, outputs: targets
+    inputs: Callable[[keras.Model], Any] = lambda network: network.input
 
 
 def objective_for(outputs: Tensors, stage: Stage, across: Any) -> Objective:
@@ -58,7 +61,7 @@ def _for_names(outputs: Tensors, stage: Stage, across: Any) -> Objective:
     if "log_distance" in outputs and stage.doa_weight:
         weighted["log_distance"] = source_losses.DistanceLoss(), stage.doa_weight
     used = {name: outputs[name] for name in (*weighted, "bearing")}
-    return Objective(used, weighted, source_losses.match_sources)
+    return Objective(used, weighted, source_losses.match_sources, located)
 
 
 def _for_tracks(outputs: Tensors, stage: Stage, across: Any) -> Objective:

@@ -46,6 +46,9 @@ def replacing(path: Place) -> Iterator[Path]:
 
 def write_bytes(path: Place, content: bytes, durable: bool = False) -> None:
     """With `durable`, the file is on the disk before it takes the place of an older one."""
+    if not isinstance(path, Path):
+        path.write_bytes(content)  # an object store publishes a file whole by itself
+        return
     with replacing(path) as temporary:
         temporary.write_bytes(content)
         if durable:

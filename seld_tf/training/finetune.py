@@ -96,7 +96,7 @@ class Origin:
             by_class = self.config.model.head not in ("map", "sources")
             if block.endswith("_head") and by_class and tuple(classes) != self.classes:
                 continue
-            if block == "distance_head" and key not in self.weights:
+            if block.startswith("distance") and key not in self.weights:
                 continue
             if key not in self.weights and block == "standardize":
                 continue  # a checkpoint leaves it to the records
