@@ -13,10 +13,9 @@ augment:
   splice: 0.08
   mel_warp: 0.07
   mel_shift_bands: 2.5
-  equaliser_db: 6
-  disguise: 0.1
+  equaliser_db: 10
   scene_mix: 0.5
-  other_sounds: 0.6
+  other_sounds: 0.4
   noise: 0.15
   noise_alone: 0.07
   band_limit: 0.08

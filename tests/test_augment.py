@@ -110,15 +110,6 @@ def test_another_sound_takes_the_place_of_another_examples_source_and_has_no_lab
     np.testing.assert_array_equal(others.add_other_sounds(batch, batch, 0, sounds, draws)[0], field)
 
 
-def test_a_disguised_sound_has_moved_and_lost_its_label():
-    field = np.zeros((2, 3, 64, 5), np.float32)
-    field[:, :, 30] = 1
-    batch, draws = (field, source_targets(np.ones((2, 3, 1)))), np.float32([[0, 0], [0.9, 0]])
-    moved, targets = others.disguise(batch, 0.5, {"disguise": draws})
-    assert np.argmax(moved[:, 0, :, 0], axis=1).tolist() == [49, 30]
-    assert np.max(targets["present"], (1, 2)).tolist() == [0, 1]
-
-
 @pytest.mark.parametrize("name", ["compact_foa", "compact_mic"])
 def test_backgrounds_are_steady_and_diffuse_or_directional_at_the_stated_level(name):
     noise = augment.backgrounds(load_config(name).features)

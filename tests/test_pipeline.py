@@ -66,7 +66,7 @@ def test_a_batch_depends_on_the_seed_and_the_step_alone(name, stage, records_for
 
 
 def test_an_echo_has_the_same_sources_in_another_colour_and_can_be_resumed(records_for):
-    source = pipeline(records_for, "compact_foa", "train.echoes=2", "augment.disguise=0")
+    source = pipeline(records_for, "compact_foa", "train.echoes=2")
     batches = take(source.batches(), 38)
     (field, *sources), targets = batches[1]
     (echoed_field, *echoed_sources), echoed_targets = batches[13]

@@ -90,8 +90,6 @@ def _change_scene(
 def _recolour(batch: Batch, config: Augment, draws: Draws) -> Batch:
     if config.mel_warp or config.mel_shift_bands or config.equaliser_db or config.mask_bands:
         batch = colour.recolour(batch[0], config, draws), batch[1]
-    if config.disguise:
-        batch = others.disguise(batch, config.disguise, draws)
     return batch
 
 

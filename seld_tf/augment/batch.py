@@ -34,7 +34,6 @@ _CHANCES = {
     "band": 2,
     "masks": 4 * MASKS,
     "rotation": 1,
-    "disguise": 2,
     "other": 4,
 }
 

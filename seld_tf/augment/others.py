@@ -8,8 +8,7 @@ from scipy import signal
 
 from seld_tf.audio import assorted
 from seld_tf.audio.mel import filterbank
-from seld_tf.augment.batch import Batch, Draws, keep_targets, per_example, power
-from seld_tf.augment.colour import along_bins
+from seld_tf.augment.batch import Batch, Draws, per_example, power
 from seld_tf.config import Features
 from seld_tf.features.stft import Tensor
 
@@ -19,7 +18,6 @@ _DRY_DB = (0, 15)  # above the late reverberation
 _LATE_CUES = np.float32([1, 1, 0.3, 0.3, 0.3])  # which has less of a direction
 _BORROWED = 20
 _RT60_SECONDS = (0.2, 1.1)
-_DISGUISE = (0.12, 0.3)  # of the mel axis
 
 
 @lru_cache(maxsize=4)
@@ -78,19 +76,6 @@ def add_other_sounds(
     gains = power(_between(_LEVEL_DB, level)) * ops.cast(whether < chance, "float32")
     gains = gains[:, 0] * usable * ops.mean(field[..., 0], axis=(1, 2))
     return field + sound * per_example(gains, field), targets
-
-
-def disguise(batch: Batch, chance: float, draws: Draws) -> Batch:
-    """Moves, by this chance, an example's spectrum so far up or down that its sounds are of no
-    class any more."""
-    field, targets = batch
-    bins, (whether, amount) = field.shape[2], ops.split(draws["disguise"], 2, axis=1)
-    chosen, amount = ops.cast(whether < chance, "float32"), 2 * amount - 1
-    shift = ops.round(bins * ops.sign(amount) * _between(_DISGUISE, ops.abs(amount))) * chosen
-    axis = np.arange(bins, dtype="float32")
-    source = (bins - 1) - ops.abs((bins - 1) - ops.abs(axis + shift))  # reflected at both ends
-    matrix = ops.relu(1 - ops.abs(source[:, None, :] - axis[:, None]))
-    return along_bins(field, matrix), keep_targets(targets, 1 - chosen[:, 0])
 
 
 def _between(limits: tuple[float, float], share: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ _IN_TIME_AND_BANDS = frozenset({"time_stretch", "splice", "mask_bands"})
 _OF_MAPS = _IN_TIME_AND_BANDS | {"rotate", "mask_time"}
 _OF_MEL_LEVELS = frozenset({"mel_warp", "mel_shift_bands", "equaliser_db"})
 _OF_A_FIELD = frozenset(
-    {"disguise", "scene_mix", "other_sounds", "noise", "noise_alone", "band_limit", "silence"}
+    {"scene_mix", "other_sounds", "noise", "noise_alone", "band_limit", "silence"}
 )
 
 

@@ -74,7 +74,6 @@ class Augment(Section):
     gain_db: float = Field(default=0, ge=0, le=60)
     mask_bands: Share = 0
     mask_time: Share = 0
-    disguise: Share = 0
     scene_mix: Share = 0
     other_sounds: Share = 0
     noise: Share = 0
@@ -145,7 +144,7 @@ class Config(Section):
         require(not blends or model.head in ("angles", "vectors"), "this model takes no mixup")
         if model.head == "map":
             require(not self.augment.scene_mix, "a locator takes no augment.scene_mix")
-            unnamed = self.augment.other_sounds or self.augment.disguise
+            unnamed = self.augment.other_sounds
             require(not unnamed, "a locator must find every sound, so none may go unlabelled")
         if model.head in ("map", "tracks"):
             weighted = any(stage.doa_weight for stage in self.stages.values())

@@ -9,7 +9,7 @@ import numpy as np
 
 from seld_tf.inference.sources import NO_CLASS, Source, Vector
 
-_NO_CLASS_SHARE = 0.4
+_NO_CLASS_SHARE = 0.3
 
 
 @dataclass(slots=True)
