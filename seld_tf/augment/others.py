@@ -15,7 +15,7 @@ from seld_tf.features.stft import Tensor
 _SOUNDS, _LONGEST_SECONDS = 200, 5
 _LEVEL_DB = (-10, 8)  # above the example's mean power
 _DRY_DB = (0, 15)  # above the late reverberation
-_LATE_CUES = np.float32([1, 1, 0.3, 0.3, 0.3])  # which has less of a direction
+_LATE_CUES = np.array([1, 1, 0.3, 0.3, 0.3], np.float32)  # it has less of a direction
 _BORROWED = 20
 _RT60_SECONDS = (0.2, 1.1)
 
