@@ -25,7 +25,7 @@ stages:
   joint:
     sed_weight: 5
     doa_weight: 1
-    steps: 2400
+    steps: 3600
     optimizer: muon
     rate: 0.01
     weight_decay: 0.1
