@@ -57,7 +57,7 @@ def trained(records_for, tmp_path_factory):
     from seld_tf.training.trainer import train
 
     sizes = ["model.width=0.4", "model.dilations=[1, 2]", "model.locator=null"]
-    training = ["stages.joint.steps=160", "train={batch_size: 4, window_seconds: 2}"]
+    training = ["stages.joint.steps=400", "train={batch_size: 4, window_seconds: 2}"]
     config = tiny_config("compact_stream", *sizes, *training)
     return train(config, records_for(config), tmp_path_factory.mktemp("run"))
 

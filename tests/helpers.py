@@ -14,6 +14,8 @@ TINY = [
     "train.window_seconds=0.64",
     "inference={window_seconds: 1.28, margin_before_seconds: 0.16, margin_after_seconds: 0.16}",
 ]
+# For tests in which the model does not matter. A namer takes several times as long to trace.
+QUICK_MODEL = ["model={kind: compact, filters: [32, 48], dilations: [1]}", "augment.other_sounds=0"]
 SHALLOW_LOCATOR = "model.locator={dilations: [1], hindsight: [2]}"
 
 

@@ -12,7 +12,7 @@ from unittest import mock
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import SHALLOW_LOCATOR, TINY, tiny_config, weights
+from helpers import QUICK_MODEL, TINY, tiny_config, weights
 
 import seld_tf
 from seld_tf import stages, storage
@@ -21,8 +21,7 @@ from seld_tf.records import Records
 from seld_tf.training import monitor
 from seld_tf.training.finetune import Origin
 
-SMALL = [*TINY, "model={filters: [32, 48], dilations: [1]}", "stages.joint.steps=3"]
-SMALL += [SHALLOW_LOCATOR, "augment.other_sounds=0"]  # these cost a new process seconds
+SMALL = [*TINY, *QUICK_MODEL, "stages.joint.steps=3"]
 SETS = [f"--set={item}" for item in SMALL]
 
 

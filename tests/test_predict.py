@@ -162,7 +162,8 @@ def test_a_stream_equals_the_offline_run_for_any_block_size(sizes, trained, lite
     offline = seld_tf.load(trained)
     assert_same_frames(join_frames([*parts, stream.frames], 6), offline.frames(long, 48000))
     onsets = {u.id: u.time for u in updates if u.kind == "onset"}
-    ends = sorted((u for u in updates if u.kind == "offset"), key=lambda u: (onsets[u.id], u.time))
+    ends = [u for u in updates if u.kind == "offset" and u.label != "other"]
+    ends.sort(key=lambda u: (onsets[u.id], u.time))
     events = [seld_tf.Event(u.label, onsets[u.id], u.time, u.azimuth, u.elevation) for u in ends]
     assert_same_events(events, offline.predict(long, 48000))
 
@@ -218,11 +219,11 @@ def test_a_threshold_changes_without_training_again(trained, lite, scene):
 
 
 def test_two_sounds_of_one_class_are_two_events(lite):
-    truth = [seld_tf.Event("hiss", 1, 3, 60, 0), seld_tf.Event("hiss", 1.5, 3.5, -70, 20)]
+    truth = [seld_tf.Event("voice", 1, 3, 60, 0), seld_tf.Event("voice", 1.5, 3.5, -70, 20)]
     rng = np.random.default_rng(0)
-    placed = [PlacedSound(event, sounds.generate("hiss", 2, 48000, rng), 1.2) for event in truth]
+    placed = [PlacedSound(event, sounds.generate("voice", 2, 48000, rng), 1.2) for event in truth]
     foa = render(Scene(Room((8, 7, 4), (4, 3, 2), 0.3), placed, 5, 0.03), FOA, 48000)
-    found = [event for event in seld_tf.load(lite).predict(foa, 48000) if event.label == "hiss"]
+    found = [event for event in seld_tf.load(lite).predict(foa, 48000) if event.label == "voice"]
     assert min(share_followed(found, event) for event in truth) > 0.6
     assert all(0.4 < event.distance < 5 for event in found)  # about the range that it learnt
 

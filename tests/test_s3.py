@@ -9,7 +9,7 @@ import time
 
 import pytest
 import requests
-from helpers import SHALLOW_LOCATOR, TINY, free_port
+from helpers import QUICK_MODEL, TINY, free_port
 
 pytestmark = pytest.mark.skipif(not shutil.which("weed"), reason="needs SeaweedFS's weed")
 
@@ -56,8 +56,7 @@ def test_build_train_and_predict_through_s3(server, data, scene, tmp_path):
         assert done.returncode == status, done.stderr
         return done.stdout + done.stderr
 
-    sets = [f"--set={item}" for item in (*TINY, "model={filters: [32, 48], dilations: [1]}")]
-    sets += [f"--set={SHALLOW_LOCATOR}", "--set=augment.other_sounds=0"]
+    sets = [f"--set={item}" for item in (*TINY, *QUICK_MODEL)]
     train = ["train", "--records", "s3://seld/records", "--out", "s3://seld/run", *sets]
     run("build", "--data", data, "--out", "s3://seld/records")
     assert "step 2" in run(*train) and "already trained" in run(*train)

@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 import pytest
-from helpers import TINY, snapshot, tiny_config, weights
+from helpers import QUICK_MODEL, TINY, snapshot, tiny_config, weights
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 import seld_tf
@@ -151,7 +151,7 @@ def test_what_train_refuses(records_for, trained, tmp_path, refused):
 
 def test_cross_validation_pools_the_folds_and_resumes(data, tmp_path, cli):
     copy = shutil.copytree(data, tmp_path / "data")
-    sets = [f"--set={item}" for item in (*TINY, SHALLOW, "decode.threshold=0.01")]
+    sets = [f"--set={item}" for item in (*TINY, *QUICK_MODEL, "decode.threshold=0.01")]
     command = ["crossval", "--data", copy, "--out", tmp_path / "cv", *sets, "compact_foa"]
     status, table, _ = cli(*command)
     assert status == 0 and table == (tmp_path / "cv/table.md").read_text() and "±" in table

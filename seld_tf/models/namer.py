@@ -65,7 +65,8 @@ def build_namer(
     }
     if model.distance:
         y = over_time(_directness(cues, along, model), _DISTANCE_UNITS, (2, 6), "distance")
-        head = layers.Dense(1, kernel_initializer="zeros", name="distance_head")
+        small = keras.initializers.VarianceScaling(0.1)
+        head = layers.Dense(1, kernel_initializer=small, name="distance_head")
         by_step["log_distance"] = head(y)[..., 0]
     outputs = {name: _for_each_frame(values, step) for name, values in by_step.items()}
     timing = ops.swapaxes(layers.Dense(step, name="timing_head")(x), 2, 3)
