@@ -22,7 +22,7 @@ SHARED = [
     "train.validation=held_out",
     "stages.*.decay={kind: linear, start: 0.5}",
 ]
-NARROW_CRNN = ["model.width=0.25", "train.mixed_precision=true"]
+NARROW_CRNN = ["model.width=0.25"]
 # Each family's systems, and how they are made to fit.
 FAMILIES = {
     "baseline": (
