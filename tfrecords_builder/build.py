@@ -15,6 +15,7 @@ from seld_tf.errors import SeldError
 from seld_tf.events import Event
 from seld_tf.geometry import Array, Format
 from seld_tf.geometry.arrays import LOWEST_RATE
+from seld_tf.inference.aiming import with_measured_directions
 from seld_tf.parallel import in_parallel
 from seld_tf.storage import Json
 from seld_tf.storage.outputs import Output, claim
@@ -54,6 +55,7 @@ def build(
     """
     if config.features.array and not dataset.array:
         dataset = replace(dataset, array=config.features.array)
+    dataset = with_measured_directions(dataset)
     features = config.features.for_array(_with_rate(dataset, config.features), dataset.name)
     if not dataset.classes:
         raise SeldError(f"{dataset.name}: expected CSV files that label some events, found none")

@@ -14,6 +14,7 @@ from seld_tf.datasets.listing import walk_takes
 from seld_tf.errors import SeldError
 from seld_tf.events import Event
 from seld_tf.geometry import TAU_ARRAY, Array, Format, arrays_of
+from seld_tf.inference.aiming import with_measured_directions
 from seld_tf.parallel import in_parallel
 from seld_tf.storage.paths import PathLike
 from tfrecords_builder.channels import channel_faults, check_array
@@ -53,7 +54,9 @@ def check(root: PathLike, formats: Sequence[Format] = (), array: Array | None = 
     array = array or array_in(Path(root))
     formats = formats or layout.named_formats(root)
     formats = formats or (array.format if array else _plain_format(Path(root)),)
-    dataset = open_dataset(root, formats, report=faults.append, array=array)
+    dataset = with_measured_directions(
+        open_dataset(root, formats, report=faults.append, array=array)
+    )
     for path in layout.unpaired_labels(root, dataset):
         faults.append(f"{path}: expected a recording of the same name, found none")
     splits = Counter(recording.split for recording in dataset.recordings)

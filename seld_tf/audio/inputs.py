@@ -54,6 +54,10 @@ class Blocks:
         ]
 
     @property
+    def recorded_rate(self) -> float:
+        return self._parts[0].rate
+
+    @property
     def lacks_elevation(self) -> bool:
         """Whether what has been read is FOA without its Z."""
         return any(watch.lacked_z for part in self._parts for watch in part.conditioner.watches)
@@ -108,6 +112,7 @@ class _Part:
                 raise SeldError(f"audio array: expected {expected}, found {samples.shape}{hint}")
             self.name, channels = "audio array", samples.shape[1]
             self._raw = (samples[start : start + BLOCK] for start in range(0, len(samples), BLOCK))
+        self.rate = rate
         self.conditioner = Conditioner(self.name, layout, rate, channels, check, stated)
 
     def __iter__(self) -> Iterator[np.ndarray]:

@@ -27,6 +27,7 @@ def define(options: Options) -> None:
         flags.DEFINE_enum, "split", "test", ["test", "validation"], "The fold's split to use."
     )
     options.array("those of the data's array.yaml, or the model's")
+    options.classes()
     options.threshold()
     options.run_overrides()
     define_scoring(options)

@@ -5,14 +5,17 @@
 Writes DIR/saved_model/1/ and DIR/model.tflite. Exporting again adds a version.
 """
 
+from typing import Any
+
 from absl import flags
 
 from seld_tf.cli.options import Arguments, Options, given_array, start_tensorflow
 
 
 def define(options: Options) -> None:
-    options.required("model", "A run folder, or locator.")
-    options.array("the run's; only a locator takes another")
+    options.required("model", "A run folder, locator or audioset.")
+    options.classes()
+    options.array("the run's; only a locator and audioset take another")
     text = "Write a locator as a folder that LiteRT runs on any array, as the built-in one is."
     options.add(flags.DEFINE_boolean, "any_array", False, text)
     options.required("out", "The folder for the exports.")
@@ -25,24 +28,30 @@ def define(options: Options) -> None:
 
 
 def run(args: Arguments) -> None:
-    start_tensorflow()
-    import numpy as np
+    from seld_tf.inference.lite import AUDIOSET, LOCATOR, check_classes, is_taught_run
 
-    from seld_tf.audio import read_microphones
+    array = given_array(args)
+    check_classes(args.model, args.classes)
+    if args.model in (LOCATOR, AUDIOSET) and not (array or args.any_array):
+        raise flags.Error(f"expected --array, the microphones to export the {args.model} for")
+    start_tensorflow()
     from seld_tf.errors import SeldError
     from seld_tf.evaluation.results import pooled, run_dataset
     from seld_tf.evaluation.selection import select
     from seld_tf.exporters.any_array import export_any_array
-    from seld_tf.exporters.export import export
-    from seld_tf.inference.lite import LOCATOR
-    from seld_tf.inference.tflite import open_tflite
+    from seld_tf.exporters.export import export, export_tagger
+    from seld_tf.inference.lite import open_lite
     from seld_tf.reports.tables import markdown, score_rows
     from seld_tf.training import runs
 
-    array = given_array(args)
-    if args.model == LOCATOR and not (array or args.any_array):
-        raise flags.Error("expected --array, the microphones to export the locator for")
-    trained = runs.load(args.model, args.set, array)
+    is_tagger = args.model == AUDIOSET or is_taught_run(args.model)
+    if is_tagger and args.any_array:
+        raise SeldError(f"--any_array: expected a locator, found {args.model}")
+    trained: Any
+    if is_tagger:
+        trained = open_lite(args.model, array, args.set, args.classes)
+    else:
+        trained = runs.load(args.model, args.set, array)
     if array and array != trained.card.array:
         raise SeldError(f"--array: expected a locator; {args.model} keeps its own microphones")
     if args.any_array:
@@ -51,13 +60,19 @@ def run(args: Arguments) -> None:
     dataset = args.data and select(trained.card, args.data, None)
     if dataset and not dataset.recordings[0].labels:
         raise SeldError(f"{args.data}: expected labels for the test split, found none")
-    sound = None
-    if dataset and args.quantize:
-        layout, takes = trained.card.layout_for(dataset.array), dataset.recordings[0].audio
-        parts = [read_microphones(takes[f], layout.only(f), 0, 60) for f in layout.formats]
-        sound = np.hstack([part[: min(map(len, parts))] for part in parts])
-    exported = export(trained, args.out, args.quantize, sound)
-    header = ["Export", "MB", "× real time", "Activity vs Keras, max", "Direction vs Keras, mean °"]
+    if is_tagger:
+        exported = export_tagger(trained, args.out)
+    else:
+        sound = _first_minute(trained.card, dataset) if dataset and args.quantize else None
+        exported = export(trained, args.out, args.quantize, sound)
+    own = "the run" if is_tagger else "Keras"
+    header = [
+        "Export",
+        "MB",
+        "× real time",
+        f"Activity vs {own}, max",
+        f"Direction vs {own}, mean °",
+    ]
     rows = [
         [
             str(e.path),
@@ -70,9 +85,21 @@ def run(args: Arguments) -> None:
     ]
     print(markdown([header, *rows]), end="", flush=True)
     if dataset:
-        models = {"Keras": trained.model(), "TFLite": open_tflite(exported[-1].path)}
+        models = {} if is_tagger else {"Keras": trained.model()}
+        models["TFLite"] = open_lite(exported[-1].path, None).model()
         scores = {
             name: pooled(run_dataset(model, dataset, args.check_format))
             for name, model in models.items()
         }
         print("\n" + markdown(score_rows(scores)), end="")
+
+
+def _first_minute(card: Any, dataset: Any) -> Any:
+    """Of the first recording, as the model takes it."""
+    import numpy as np
+
+    from seld_tf.audio import read_microphones
+
+    layout, takes = card.layout_for(dataset.array), dataset.recordings[0].audio
+    parts = [read_microphones(takes[f], layout.only(f), 0, 60) for f in layout.formats]
+    return np.hstack([part[: min(map(len, parts))] for part in parts])

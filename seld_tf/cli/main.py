@@ -17,6 +17,7 @@ from seld_tf.errors import SeldError, suggest
 
 COMMANDS = (
     "demo",
+    "teach",
     "download",
     "simulate",
     "check",

@@ -54,11 +54,15 @@ class Options:
         self.add(flags.DEFINE_multi_string, "set", [], text)
 
     def model(self, default: str | None = None) -> None:
-        text = "The built-in locator, a run folder, a SavedModel or a .tflite file."
+        text = "The built-in locator or audioset, a run folder, a SavedModel or a .tflite file."
         if default:
             self.add(flags.DEFINE_string, "model", default, text)
         else:
             self.required("model", text)
+
+    def classes(self) -> None:
+        text = "With --model audioset: a YAML file of the classes to keep, as `dog: [Dog, Bark]`."
+        self.add(flags.DEFINE_string, "classes", None, text)
 
     def threshold(self) -> None:
         text = "How sure an event must be, from 0 to 1. By default, as the model has it."
@@ -161,12 +165,12 @@ def given_array(args: Arguments) -> Any:
 
 
 def load_model(args: Arguments, array: Any, gpu: bool = False) -> Any:
-    from seld_tf.inference.lite import takes_any_array
+    from seld_tf.inference.lite import runs_without_tensorflow
     from seld_tf.loading import load
 
-    if not takes_any_array(args.model) and ("://" in args.model or Path(args.model).is_dir()):
+    if not runs_without_tensorflow(args.model):
         start_tensorflow(gpu)
-    return load(args.model, args.set, array, args.threshold)
+    return load(args.model, args.set, array, args.threshold, classes=args.classes)
 
 
 def one_take(paths: Sequence[str]) -> Any:

@@ -1,16 +1,20 @@
 """List the events in recordings: class, onset, offset, azimuth, elevation, confidence.
 
     seld-tf predict --array respeaker_usb recording.wav
+    seld-tf predict --array respeaker_usb --model audioset recording.wav
     seld-tf predict --model model.tflite recording.wav
 
 AUDIO is files, or folders of them, of any length and sample rate. Mono files whose names differ
 only in a last number, or in W, X, Y and Z, are the channels of one recording.
 """
 
+import io
 import math
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
@@ -20,15 +24,33 @@ from seld_tf.errors import SeldError
 
 if TYPE_CHECKING:
     from seld_tf.audio import Take
+    from seld_tf.events import Event
+    from seld_tf.inference import Card, Model
+
+_ENDINGS = {
+    "events": ".csv",
+    "tracks": ".csv",
+    "dcase": ".csv",
+    "audacity": ".txt",
+    "raven": ".Table.1.selections.txt",
+}
 
 
 def define(options: Options) -> None:
     options.paths("one or more audio files", 1, math.inf)
     options.model("locator")
-    text = "Write one CSV file for each recording into this folder, instead of printing."
+    options.classes()
+    text = "Write one file for each recording into this folder, instead of printing."
     options.add(flags.DEFINE_string, "out", None, text)
-    text = "tracks has each event's path, a row for every 0.1 s. dcase is the challenge's format."
-    options.add(flags.DEFINE_enum, "format", "events", ["events", "tracks", "dcase"], text)
+    text = (
+        "tracks has each event's path, a row for every 0.1 s. dcase is the challenge's format. "
+        "audacity and raven are for those programs."
+    )
+    options.add(flags.DEFINE_enum, "format", "events", list(_ENDINGS), text)
+    text = (
+        "Write what a beam hears of each event into this folder, as a WAV file that its row names."
+    )
+    options.add(flags.DEFINE_string, "sounds_out", None, text)
     options.metric("The year of the dcase format. By default, that of the model's training data.")
     options.array("the model's, or those that the audio's header names")
     options.fuma()
@@ -45,31 +67,20 @@ def define(options: Options) -> None:
 def run(args: Arguments) -> None:
     from seld_tf import storage
     from seld_tf.audio import read_header
-    from seld_tf.datasets import challenge
     from seld_tf.datasets.description import CLASSES_FILE
     from seld_tf.events import extra_columns, format_events, format_tracks
     from seld_tf.inference.lite import takes_any_array
     from seld_tf.storage.paths import local
 
     takes = _find_takes(args.paths)
-    if args.out and len({take.stem for take in takes}) < len(takes):
-        raise SeldError(
-            f"{args.out}: expected recordings with different names, found a repeated one"
-        )
-    if args.format == "dcase" and len(takes) > 1 and not args.out:
-        raise SeldError("expected --out, because the dcase format does not name the recording")
-    if args.format == "dcase" and args.report_other:
-        raise SeldError("--report_other: expected events or tracks; dcase has no number for other")
-    if args.out and args.out.lower().endswith(".csv"):
-        raise SeldError(f"--out {args.out}: expected a folder; for one file, redirect the output")
+    _check_flags(args, takes)
     array = given_array(args)
     if not array and takes_any_array(args.model):
         from seld_tf.config.arrays import load_array, stated_array
 
         array = load_array("fuma") if args.fuma else stated_array(takes)
     model = load_model(args, array).with_others(args.report_other)
-    write = format_tracks if args.format == "tracks" else format_events
-    card, year = model.card, int(args.metric or model.card.year)
+    card = model.card
     sources = _with_twins(takes, args.mic, len(card.formats)) if args.mic else takes
     layout = model.layout.only(card.formats[0]) if args.mic else model.layout
     rates = {}
@@ -84,32 +95,89 @@ def run(args: Arguments) -> None:
         storage.write_new(local(args.out) / CLASSES_FILE, names.encode())
 
     listed, unknown = [], {array.ambiguity for array in layout.arrays} - {""}
-    always_ambiguous = bool(unknown)
+    always_ambiguous, of_sounds = bool(unknown), ["sound_file"] if args.sounds_out else []
     try:
         for take, source in zip(takes, sources, strict=True):
             events = model.predict(source, check_format=args.check_format, fuma=args.fuma)
-            own = {event.ambiguous for event in events if event.ambiguous}
-            if args.format == "dcase":
-                rows = challenge.predicted_rows(events, card.classes, year)
-                text = challenge.format_rows(rows, year)
-            else:
-                text = write(
-                    events, extras=extra_columns(events, always_ambiguous, card.gives_distance)
-                )
-            unknown |= own
+            unknown |= {event.ambiguous for event in events if event.ambiguous}
+            extras = extra_columns(events, always_ambiguous, card.gives_distance) + of_sounds
+            if args.sounds_out:
+                events = _with_sound_files(args, model, source, events, take.stem, rates[str(take)])
+            text = _format(args, card, events, extras, rates[str(take)])
             if args.out:
-                storage.write_new(local(args.out) / f"{take.stem}.csv", text.encode())
+                storage.write_new(
+                    local(args.out) / (take.stem + _ENDINGS[args.format]), text.encode()
+                )
             elif len(takes) == 1:
                 print(text, end="")
             else:
                 listed.append((str(take), events))
     finally:  # one table, once it is known whether any recording needs the last column
+        write = format_tracks if args.format == "tracks" else format_events
         for index, (name, events) in enumerate(listed):
-            extras = extra_columns([], bool(unknown), card.gives_distance)
+            extras = extra_columns([], bool(unknown), card.gives_distance) + of_sounds
             print(write(events, name, index == 0, extras), end="")
     if unknown and args.format == "dcase":  # which has no column to say so
         words = " or ".join(sorted(unknown))
         note(f"This array cannot tell {words}, so each direction is one of several possible.")
+
+
+def _check_flags(args: Arguments, takes: Sequence[Take]) -> None:
+    folder = args.out or args.sounds_out
+    if folder and len({take.stem for take in takes}) < len(takes):
+        raise SeldError(f"{folder}: expected recordings with different names, found a repeated one")
+    if args.format not in ("events", "tracks") and len(takes) > 1 and not args.out:
+        raise SeldError(
+            f"expected --out, because the {args.format} format does not name the recording"
+        )
+    if args.format == "dcase" and args.report_other:
+        raise SeldError("--report_other: expected events or tracks; dcase has no number for other")
+    if args.sounds_out and args.format in ("dcase", "audacity"):
+        raise SeldError(
+            f"--sounds_out: expected a format with a column for it, found {args.format}"
+        )
+    if args.out and args.out.lower().endswith((".csv", ".txt")):
+        raise SeldError(f"--out {args.out}: expected a folder; for one file, redirect the output")
+
+
+def _format(
+    args: Arguments, card: Card, events: list[Event], extras: list[str], rate: float
+) -> str:
+    from seld_tf.datasets import challenge
+    from seld_tf.events import format_events, format_tracks
+    from seld_tf.events.audacity import format_label_track
+    from seld_tf.events.writers import format_raven
+
+    year = int(args.metric or card.year)
+    match args.format:
+        case "dcase":
+            return challenge.format_rows(challenge.predicted_rows(events, card.classes, year), year)
+        case "audacity":
+            return format_label_track(events)
+        case "raven":
+            return format_raven(events, rate / 2, extras)
+        case "tracks":
+            return format_tracks(events, extras=extras)
+    return format_events(events, extras=extras)
+
+
+def _with_sound_files(
+    args: Arguments, model: Model, source: Any, events: list[Event], stem: str, rate: float
+) -> list[Event]:
+    """Writes each event's sound in floating point, in which no beam can clip."""
+    from scipy.io import wavfile
+
+    from seld_tf import storage
+    from seld_tf.storage.paths import local
+
+    named = list(events)
+    for index, samples in model.sounds_as_they_end(source, events, fuma=args.fuma):
+        label = "_".join(re.findall(r"\w+", events[index].label))[:40]
+        path = local(args.sounds_out) / f"{stem}_{index + 1:03}_{label}.wav"
+        wavfile.write(content := io.BytesIO(), round(rate), samples)
+        storage.write_new(path, content.getvalue())
+        named[index] = replace(events[index], sound_file=str(path))
+    return named
 
 
 def note_bandwidth(rates: Mapping[str, float], model_rate: int) -> None:

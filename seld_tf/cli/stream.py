@@ -10,6 +10,7 @@ must be what --rate, --encoding and --channels say. The model is the built-in lo
 import json
 import sys
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ def define(options: Options) -> None:
     text = "Seconds between an event's direction lines."
     options.add(flags.DEFINE_float, "report_seconds", 0.1, text, 0, 3600)
     options.array("the model's, or those that the audio's header names")
+    options.classes()
     options.threshold()
     options.report_other()
     options.fuma()
@@ -47,7 +49,8 @@ def run(args: Arguments) -> None:
     from seld_tf.inference.lite import open_lite, takes_any_array
 
     array = given_array(args)
-    model = open_lite(args.model, array) if array or not takes_any_array(args.model) else None
+    open_model = partial(open_lite, args.model, classes=args.classes)
+    model = open_model(array) if array or not takes_any_array(args.model) else None
     device = model.card.layout_for(array).arrays[0] if model else None
     take = one_take(args.paths or ["-"])
     if args.fuma or (device and device.ambisonics == "fuma"):
@@ -67,7 +70,7 @@ def run(args: Arguments) -> None:
         if model is None:
             from seld_tf.config.arrays import array_from_header
 
-            model = open_lite(args.model, array_from_header(name, header.channels, stated))
+            model = open_model(array_from_header(name, header.channels, stated))
         model.card.layout_for(array).as_stated(name, stated).picks(name, header.channels)
         stream = Stream(
             model,

@@ -1,6 +1,7 @@
 """Train a config's stages on records.
 
     seld-tf train --config compact_foa --records RECORDS --out RUN --minutes 10
+    seld-tf train --config yamnet --data DATA --out RUN
 
 The same command carries on from the last checkpoint. Watch with `tensorboard --logdir RUN`.
 """
@@ -12,7 +13,8 @@ from dataclasses import replace
 
 from absl import flags
 
-from seld_tf.cli.options import Arguments, Options, start_tensorflow
+from seld_tf.cli.options import Arguments, Options, given_array, start_tensorflow
+from seld_tf.cli.teach import show
 from seld_tf.console import note
 from seld_tf.errors import WorkerLostError
 
@@ -25,7 +27,10 @@ def define(options: Options) -> None:
     options.add(flags.DEFINE_string, "init", None, text)
     text = "With --init: keep only the data's classes."
     options.add(flags.DEFINE_boolean, "replace_classes", False, text)
-    options.required("records", "What `seld-tf build` wrote.")
+    options.add(flags.DEFINE_string, "records", None, "What `seld-tf build` wrote.")
+    text = "In place of --records, for --config yamnet: a dataset with labels."
+    options.add(flags.DEFINE_string, "data", None, text)
+    options.array("those of the data's array.yaml; only with --data")
     options.required("out", "The folder for the run.")
     text = "Fold n tests on split n and trains on others. 0 trains for the evaluation set."
     options.add(flags.DEFINE_integer, "fold", 1, text, 0, 4)
@@ -35,12 +40,38 @@ def define(options: Options) -> None:
 def run(args: Arguments) -> None:
     if args.replace_classes and not args.init:
         raise flags.Error("expected --init with --replace_classes")
+    if args.data:
+        return _teach(args)
+    if not args.records or args.array:
+        raise flags.Error("expected --records, or --data with --config yamnet and any --array")
     try:
-        _train(args)
+        return _train(args)
     except WorkerLostError as error:
         note(f"seld-tf: {error}; waiting for it to be started again")
         time.sleep(1)
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+
+
+def _teach(args: Arguments) -> None:
+    from seld_tf.config import TAUGHT_PRESET
+    from seld_tf.config.taggers import load_tagger_config
+    from seld_tf.datasets import open_dataset
+    from seld_tf.evaluation.selection import array_of
+    from seld_tf.inference.aiming import with_measured_directions
+    from seld_tf.teaching import teach_scenes
+
+    if (args.config or "").lower() != TAUGHT_PRESET:
+        raise flags.Error(
+            f"--data: expected --config {TAUGHT_PRESET}; other presets take --records"
+        )
+    if args.records or args.init or args.minutes:
+        raise flags.Error("--data: expected no --records, --init or --minutes beside it")
+    config, array = (
+        load_tagger_config(TAUGHT_PRESET, args.set),
+        array_of(args.data, given_array(args)),
+    )
+    dataset = with_measured_directions(open_dataset(args.data, [array.format], array=array))
+    show(teach_scenes(config, dataset, dataset.array or array, args.fold, args.out), args.out)
 
 
 def _train(args: Arguments) -> None:

@@ -4,6 +4,7 @@ from seld_tf.config.arrays import device_names, load_array
 from seld_tf.config.features import Features
 from seld_tf.config.files import (
     DEFAULT_PRESET,
+    TAUGHT_PRESET,
     load_config,
     parse_config,
     parse_features,
@@ -14,6 +15,7 @@ from seld_tf.config.schema import Augment, Config, Decay, Decoding, Mixup, Stage
 
 __all__ = [
     "DEFAULT_PRESET",
+    "TAUGHT_PRESET",
     "Accdoa",
     "Augment",
     "Baseline",

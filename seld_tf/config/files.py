@@ -6,14 +6,15 @@ from pathlib import Path
 
 from seld_tf.config.effects import Key, idle_settings
 from seld_tf.config.features import Features
-from seld_tf.config.overrides import assign, expand, leaves, merge
-from seld_tf.config.reading import parse_yaml, presets_folder, read_tree, validate
+from seld_tf.config.overrides import assign, expand, leaves, merge, parse_override
+from seld_tf.config.reading import presets_folder, read_tree, validate
 from seld_tf.config.schema import Config
 from seld_tf.errors import SeldError, suggest
 from seld_tf.storage import MANIFEST, Json
 from seld_tf.storage.paths import PathLike
 
 DEFAULT_PRESET = "compact_foa"
+TAUGHT_PRESET = "yamnet"  # which is a `TaggerConfig`
 _MOST_BASES = 32
 
 
@@ -29,7 +30,9 @@ def load_config(
     # In a preset or in a run's config.yaml, the user chose nothing.
     own = path.parent != presets_folder() and not path.with_name(MANIFEST).is_file()
     chosen = leaves(read_tree(path)) if own else ()
-    return parse_config({"name": path.stem, **_read(path, ())}, source, overrides, strict, chosen)
+    return parse_config(
+        {"name": path.stem, **read_with_bases(path)}, source, overrides, strict, chosen
+    )
 
 
 def parse_config(
@@ -49,11 +52,8 @@ def parse_config(
     """
     written, choices = tree, []  # each choice must have an effect at one of its keys
     for override in overrides:
-        pattern, equals, text = override.partition("=")
-        if not equals:
-            raise SeldError(f"--set {override}: expected key=value")
-        value = parse_yaml(text, f"--set {override}")
-        keys = list(expand(tree, tuple(pattern.strip().split("."))))
+        pattern, value = parse_override(override)
+        keys = list(expand(tree, pattern))
         if strict and not keys:
             raise SeldError(f"--set {override}: the key matches nothing in {where}")
         for key in keys:
@@ -85,14 +85,22 @@ def _find(name: str, beside: Path) -> Path:
         return presets_folder() / f"{name.lower()}.yaml"
     if os.path.isfile(beside / name):  # noqa: PTH113  (Path raises on a name that is too long)
         return beside / name
-    raise SeldError(f"{name}: found no such preset or file; {suggest(name, preset_names())}")
+    if name.lower() == TAUGHT_PRESET:
+        raise SeldError(
+            f"{name}: expected a preset that trains on records; this one listens to the audio "
+            f"itself: seld-tf train --config {TAUGHT_PRESET} --data DATA --out RUN"
+        )
+    known = [*preset_names(), TAUGHT_PRESET]
+    raise SeldError(f"{name}: found no such preset or file; {suggest(name, known)}")
 
 
-def _read(path: Path, children: tuple[Path, ...]) -> Json:
+def read_with_bases(path: Path, children: tuple[Path, ...] = ()) -> Json:
     if path.resolve() in children or len(children) > _MOST_BASES:
         raise SeldError(f"{path}: its chain of `base` files leads back to itself")
     tree = read_tree(path)
     base = tree.pop("base", None)
-    inherited = _read(_find(str(base), path.parent), (*children, path.resolve())) if base else {}
+    inherited = (
+        read_with_bases(_find(str(base), path.parent), (*children, path.resolve())) if base else {}
+    )
     inherited.pop("name", None)
     return merge(inherited, tree)

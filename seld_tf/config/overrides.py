@@ -5,11 +5,21 @@ from fnmatch import filter as matching
 from typing import Any
 
 from seld_tf.config.effects import Key
+from seld_tf.config.reading import parse_yaml
 from seld_tf.config.schema import Stage
+from seld_tf.errors import SeldError
 from seld_tf.storage import Json
 
 # Sections that turn something on by being there.
 _SWITCHES = {name for name, field in Stage.model_fields.items() if field.default is None}
+
+
+def parse_override(override: str) -> tuple[Key, Any]:
+    """The dotted key and the YAML value of `key=value`."""
+    key, equals, text = override.partition("=")
+    if not equals:
+        raise SeldError(f"--set {override}: expected key=value")
+    return tuple(key.strip().split(".")), parse_yaml(text, f"--set {override}")
 
 
 def merge(old: Any, new: Any) -> Any:

@@ -75,10 +75,14 @@ def parse_yaml(text: str | bytes, where: object) -> Any:
         raise SeldError(f"{where}: expected YAML: {' '.join(str(error).split())}") from None
 
 
-def read_tree(path: Path) -> Json:
+def read_yaml(path: Path) -> Any:
     if (size := path.stat().st_size) > _MAX_BYTES:
         raise SeldError(f"{path}: expected YAML of at most {_MAX_BYTES} bytes, found {size}")
-    tree = parse_yaml(path.read_bytes(), path)
+    return parse_yaml(path.read_bytes(), path)
+
+
+def read_tree(path: Path) -> Json:
+    tree = read_yaml(path)
     if not isinstance(tree, dict):
         raise SeldError(f"{path}: expected `key: value` lines, found {tree!r:.40}")
     return tree

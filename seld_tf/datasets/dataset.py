@@ -1,7 +1,7 @@
 """A dataset, whatever its layout: recordings with their splits and labels."""
 
 import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -79,6 +79,7 @@ class Dataset:
         framed: Whether its labels list frames of 100 ms, and not events.
         drawn: Whether its splits were drawn at random, for want of given ones.
         numbered: The classes as frame files number them, if that is not as in `classes`.
+        measure: Gives the labels of a recording directions, where they have none.
     """
 
     name: str
@@ -92,6 +93,7 @@ class Dataset:
     drawn: bool = False
     framed: bool = False
     numbered: tuple[str, ...] = ()
+    measure: Callable[[Recording, Sequence[Event]], list[Event]] | None = None
 
     @property
     def year(self) -> int:
@@ -142,7 +144,11 @@ class Dataset:
             return challenge.to_events(rows, self.classes)
         if not recording.labels:
             return None
-        return read_events(recording.labels, self.classes, needs_elevation(self.array))
+        needs = needs_elevation(self.array), self.measure is None
+        events = read_events(recording.labels, self.classes, *needs)
+        if self.measure and not all(event.has_direction for event in events):
+            return self.measure(recording, events)
+        return events
 
 
 def needs_elevation(array: Array | None) -> bool:

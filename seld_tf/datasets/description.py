@@ -54,7 +54,8 @@ def named_classes(labels: Iterable[Path], report: Report = refuse) -> tuple[str,
     spellings: Counter[str] = Counter()
     for path in labels:
         try:
-            spellings.update(event.label for event in read_events(path, needs_elevation=False))
+            events = read_events(path, needs_elevation=False, needs_direction=False)
+            spellings.update(event.label for event in events)
         except SeldError as error:
             report(str(error))
     names = {name_key(name): name for name, _ in reversed(spellings.most_common())}
@@ -69,7 +70,7 @@ def without_labelled_elevation(array: Array | None, labels: Iterable[Path]) -> A
         return array
     for path in labels:
         with suppress(SeldError):  # it is named when its events are read
-            events = read_events(path, needs_elevation=False)
+            events = read_events(path, needs_elevation=False, needs_direction=False)
             if any("elevation" in event.ambiguous for event in events):
                 return replace(array, horizontal=True)
     return array

@@ -9,6 +9,7 @@ import numpy as np
 from seld_tf.datasets.challenge import DISTANCE, frame_rate
 from seld_tf.errors import SeldError
 from seld_tf.events import MAX_SECONDS, MAX_SOURCES, delimited
+from seld_tf.events.audacity import is_label_track
 from seld_tf.geometry import to_angles
 
 _ROW = r'\d"?(?:[\s,;|]+"?[-+]?[\d.]+"?){2}|^[\s"]*\d+"?[,;\t|]'  # even with a cell spoilt
@@ -19,11 +20,11 @@ _LONGEST_VECTOR = 2  # a system's x, y and z need not make a unit vector
 
 
 def holds_frames(path: Path) -> bool:
-    """Whether a label file lists frames. One that lists events has a header that says so."""
-    return not re.search(
-        r"onset|start.?time|\bevent\b.*\btime\b|\btime\b.*\bevent\b",
-        "".join(delimited.read_lines(path)[:50]).lower(),
-    )
+    """Whether a label file lists frames. One that lists events has a header that says so, or is
+    an Audacity label track."""
+    lines = delimited.read_lines(path)
+    header = r"onset|(start|begin).?time|\bevent\b.*\btime\b|\btime\b.*\bevent\b"
+    return not (re.search(header, "".join(lines[:50]).lower()) or is_label_track(path, lines))
 
 
 def read_labels(path: Path, classes: int, year: int) -> np.ndarray:

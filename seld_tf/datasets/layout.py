@@ -8,7 +8,8 @@ from seld_tf.datasets import description, editions, folds, splits
 from seld_tf.datasets.dataset import Dataset, Recording
 from seld_tf.datasets.description import TERMS_FILE, Report, refuse
 from seld_tf.datasets.folds import EVALUATION, FOUR_FOLDS
-from seld_tf.datasets.listing import by_name, by_stem, walk, walk_takes
+from seld_tf.datasets.label_paths import labels_by_stem, recording_stem, walk_labels
+from seld_tf.datasets.listing import by_name, by_stem, walk_takes
 from seld_tf.errors import SeldError
 from seld_tf.events import delimited
 from seld_tf.geometry import FORMATS, Array, Format
@@ -127,7 +128,12 @@ def unpaired_labels(root: PathLike, dataset: Dataset) -> list[Path]:
     """Label files of no recording. They spoil nothing by themselves, so only `check` looks."""
     root, used = Path(root), {recording.labels for recording in dataset.recordings}
     homes = [path for name, path in _folders(root).items() if name.startswith("metadata_")]
-    return [path for home in homes or [root] for path in walk(home, {".csv"}) if path not in used]
+    return [
+        path
+        for home in homes or [root]
+        for path in walk_labels(home)
+        if path not in used and _says_something(path)
+    ]
 
 
 def _challenge_part(
@@ -135,7 +141,7 @@ def _challenge_part(
 ) -> list[Recording]:
     homes = {kind: folders.get(f"{kind}_{part}") for kind in (*formats, "metadata")}
     sounds = {f: by_stem(walk_takes(home)) if (home := homes[f]) else {} for f in formats}
-    labels = by_stem(walk(home, {".csv"})) if (home := homes["metadata"]) else {}
+    labels = labels_by_stem(home) if (home := homes["metadata"]) else {}
     return _pair(sounds, labels, root / f"metadata_{part}", report)
 
 
@@ -148,19 +154,32 @@ def _plain(
         raise SeldError(f"{root}: expected the two formats in the folders foa/ and mic/")
     sounds = {f: by_name(home, walk_takes(home)) if home else {} for f, home in homes.items()}
     candidates: dict[tuple[object, str], list[Path]] = {}
-    for path in walk(root, {".csv"}):
+    for path in walk_labels(root):
         for near in (path.parent, path.parent.name, None):
-            candidates.setdefault((near, path.stem.casefold()), []).append(path)
+            candidates.setdefault((near, recording_stem(path).casefold()), []).append(path)
     labels: dict[str, Path] = {}
     for name, take in sounds[formats[0]].items():
         path = path_of(take)
         places: list[Path | str | None] = [path.parent, path.parent.name]
         if name == path.stem:  # no other recording has this name, so its labels may lie anywhere
             places.append(None)
+        if len(beside := candidates.get((path.parent, path.stem.casefold()), [])) > 1:
+            raise SeldError(f"{path}: expected one label file, found {beside[0]} and {beside[1]}")
         for near in places:
             if len(found := candidates.get((near, path.stem.casefold()), [])) == 1:
                 labels.setdefault(name, found[0])
-    return _pair(sounds, labels, None, report, labelled=bool(candidates))
+    return _pair(
+        sounds,
+        labels,
+        None,
+        report,
+        labelled=any(_says_something(own[0]) for own in candidates.values()),
+    )
+
+
+def _says_something(labels: Path) -> bool:
+    """An empty text file may be anything."""
+    return labels.suffix.lower() == ".csv" or labels.stat().st_size > 0
 
 
 def _pair(

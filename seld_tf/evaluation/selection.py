@@ -11,6 +11,7 @@ from seld_tf.datasets.listing import walk_takes
 from seld_tf.errors import SeldError
 from seld_tf.events import name_key
 from seld_tf.geometry import Array, arrays_of
+from seld_tf.inference.aiming import with_measured_directions
 from seld_tf.inference.card import Card
 from seld_tf.storage.paths import PathLike
 
@@ -25,7 +26,8 @@ def select(
     array = array or array_in(Path(data))
     if not array and not named_formats(data):  # a plain folder is taken to be the model's device's
         array = card.array
-    dataset = _for_model(card, open_dataset(data, card.formats, array=array), data)
+    dataset = with_measured_directions(open_dataset(data, card.formats, array=array))
+    dataset = _for_model(card, dataset, data)
     own = card.trained_on["fold"]
     if dataset.drawn:
         if fold not in (None, own):
@@ -80,8 +82,8 @@ def _for_model(card: Card, dataset: Dataset, data: PathLike) -> Dataset:
     fits = all(name_key(name) in known for name in dataset.classes)
     labelled = any(recording.labels for recording in dataset.recordings)
     if labelled and not fits:
-        raise SeldError(
-            f"{data}: expected the model's classes ({', '.join(card.classes)}), found "
-            + ", ".join(dataset.classes)
-        )
+        wanted = f"the model's classes ({', '.join(card.classes)})"
+        if card.configs[0]["model"].get("head") == "best_name":
+            wanted = "AudioSet's names, or --classes with those of each class"
+        raise SeldError(f"{data}: expected {wanted}, found {', '.join(dataset.classes)}")
     return replace(dataset, classes=card.classes, numbered=dataset.classes)

@@ -17,13 +17,14 @@ class Event:
     Attributes:
         label: The class name.
         onset, offset: Seconds from the start of the recording.
-        azimuth, elevation: The mean direction in degrees.
+        azimuth, elevation: The mean direction in degrees; NaN in a label that gives none.
         confidence: From 0 to 1: its class's mean activity while that is above the threshold.
         trajectory: Rows of (seconds, azimuth, elevation), or None for a source that stands still.
         ambiguous: What the microphones cannot tell, such as `up-down`. The direction then stands
             for all those that sound the same.
         distance: The mean distance in metres, if it is known.
         ranges: Rows of (seconds, metres), or None for a source that keeps its distance.
+        sound_file: Where `predict --sounds_out` wrote its sound.
     """
 
     label: str
@@ -36,6 +37,11 @@ class Event:
     ambiguous: str = ""
     distance: float | None = None
     ranges: np.ndarray | None = field(default=None, repr=False, compare=False)
+    sound_file: str = field(default="", repr=False)
+
+    @property
+    def has_direction(self) -> bool:
+        return not math.isnan(self.azimuth)
 
     def frames(self, rate: float) -> range:
         """Of frames at this rate: those whose centres lie in it, or else the one at its middle."""

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from seld_tf.errors import SeldError, suggest
-from seld_tf.events import delimited
+from seld_tf.events import audacity, delimited
 from seld_tf.events.event import Event, from_path, moving
 from seld_tf.events.names import clean_name, name_key
 from seld_tf.geometry import separation, to_vectors, wrap
@@ -19,22 +19,26 @@ MAX_CLASSES = 1000
 MAX_SOURCES = 64  # at once
 TRACK_SECONDS = 0.1  # a row of tracks stands for a frame so long
 
-# Each column under our name, then under TAU 2019's.
+# Each column under our name, then under TAU 2019's and Raven's.
 _COLUMNS = {
     "class": ("class", "soundeventrecording", "label"),
-    "onset": ("onset", "starttime"),
+    "onset": ("onset", "starttime", "begintime"),
     "offset": ("offset", "endtime"),
     "azimuth": ("azimuth", "azi"),
     "elevation": ("elevation", "ele"),
     "distance": ("distance", "dist"),
     "confidence": ("confidence",),
+    "recording": ("recording", "beginfile"),
     "end_azimuth": ("endazimuth",),
     "end_elevation": ("endelevation",),
 }
+_OTHER_CLASS_COLUMNS = ("species", "annotation")  # in Raven's tables, if there is none of those
 # Punctuation, and our own units. With any other unit, such as ms or rad, a heading is not known.
 _IGNORED = r"[(\[](?:s|sec|seconds|deg|degrees|m)[)\]]|[^a-z]"
+_LIKE_A_DIRECTION = "az|el|angle|bearing|direction|doa|theta|phi$|x$"
 _LONGEST_MOVE = 150  # degrees; towards 180 the shortest way is ill-defined
-_OF_EVENTS = ("class", "onset", "offset", "azimuth")
+_OF_EVENTS = ("class", "onset", "offset")
+_ANGLES = ("azimuth", "elevation")
 _OF_TRACKS = ("event", "class", "time", "azimuth")
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?")
 _TIMES = ("onset", "offset", "time")
@@ -75,27 +79,47 @@ class _Row(dict[str, str]):
 
 
 def read_events(
-    path: PathLike, classes: Sequence[str] | None = None, needs_elevation: bool = True
+    path: PathLike,
+    classes: Sequence[str] | None = None,
+    needs_elevation: bool = True,
+    needs_direction: bool = True,
 ) -> list[Event]:
-    """Reads a TAU 2019 label file, or the events or tracks that `predict` writes. Columns are found
-    by name.
+    """Reads a TAU 2019 label file, a Raven table, an Audacity label track, or the events or tracks
+    that `predict` writes. Columns are found by name.
 
     Args:
         classes: Labels take their spelling from these, and any other label is refused.
         needs_elevation: If not, an event without one has 0, and the `ambiguous` word `elevation`.
+        needs_direction: If not, an event without either angle has NaN for both.
     """
     lines = delimited.read_lines(Path(path))
-    start, separator, header = _find_header(lines, path)
-    if needs_elevation and "elevation" not in header:
-        raise SeldError(
-            f"{path}: expected an elevation column, found none; only a flat array's labels may "
-            "leave it out"
-        )
-    rows = _rows(lines, start, separator, header, path, needs_elevation)
-    found = _listed_events(rows) if "onset" in header else _tracked_events(rows)
+    if audacity.is_label_track(Path(path), lines):
+        found = [(_event(row), row.where) for row in _label_track_rows(lines, path)]
+    else:
+        start, separator, header = _find_header(lines, path)
+        if needs_elevation and "azimuth" in header and "elevation" not in header:
+            raise SeldError(
+                f"{path}: expected an elevation column, found none; only a flat array's labels may "
+                "leave it out"
+            )
+        rows = _rows(lines, start, separator, header, path, needs_elevation)
+        found = _listed_events(rows) if "onset" in header else _tracked_events(rows)
     events = [event for event, _ in found]
+    for event, where in found:
+        if needs_direction and not event.has_direction:
+            raise SeldError(
+                f"{where}: expected an azimuth, found none; only a command that has the audio can "
+                "measure it"
+            )
     _check_size(events, path)
     return events if classes is None else _respelt(events, [where for _, where in found], classes)
+
+
+def _label_track_rows(lines: list[str], path: PathLike) -> Iterator[_Row]:
+    for number, cells in audacity.label_rows(lines):
+        row = _Row(cells)
+        row.where = f"{path}, line {number}"
+        yield row
 
 
 def _rows(
@@ -106,10 +130,10 @@ def _rows(
     path: PathLike,
     needs_elevation: bool,
 ) -> Iterator[_Row]:
-    recordings = set()
+    recordings, selections = set(), set()
     for index, line in enumerate(lines[start + 1 :], start + 2):
         cells = delimited.split(line, separator)
-        comment = line.startswith("#") and len(cells) < len(_OF_EVENTS)
+        comment = line.startswith("#") and len(cells) <= len(_OF_EVENTS)
         if not cells or comment or (len(cells) == len(header) and _column_names(cells) == header):
             continue
         row = _Row(zip(header, cells, strict=False))
@@ -119,7 +143,11 @@ def _rows(
         recordings.add(row.get("recording"))
         if len(recordings) > 1:
             raise SeldError(f"{row.where}: expected the events of one recording, found a second")
-        if not needs_elevation and not row.get("elevation"):
+        if "view" in header and (selection := row.get("selection")):
+            if selection in selections:  # Raven repeats one for each of its views and channels
+                continue
+            selections.add(selection)
+        if not needs_elevation and row.get("azimuth") and not row.get("elevation"):
             row.update(elevation="0", ambiguous="elevation")
         yield row
 
@@ -200,7 +228,11 @@ def _check_size(events: list[Event], path: PathLike) -> None:
 
 def _column_names(cells: list[str]) -> list[str]:
     words = [re.sub(_IGNORED, "", cell.lower()) for cell in cells]
-    return [next((k for k, names in _COLUMNS.items() if word in names), word) for word in words]
+    names = [next((k for k, own in _COLUMNS.items() if word in own), word) for word in words]
+    if "class" not in names:
+        spare = next((name for name in _OTHER_CLASS_COLUMNS if name in names), None)
+        names = ["class" if name == spare else name for name in names]
+    return names
 
 
 def _find_header(lines: list[str], path: PathLike) -> tuple[int, str, list[str]]:
@@ -208,28 +240,37 @@ def _find_header(lines: list[str], path: PathLike) -> tuple[int, str, list[str]]
         for separator in delimited.SEPARATORS + " ":
             header = _column_names(delimited.split(line, separator))
             needed = _OF_EVENTS if "onset" in header else _OF_TRACKS
-            if all(header.count(name) == 1 for name in needed) and header.count("elevation") < 2:
-                _check_elevation_heading(header, path)
+            once = all(header.count(name) == 1 for name in needed)
+            if once and all(header.count(name) < 2 for name in _ANGLES):
+                _check_angle_headings(header, path)
                 return index, separator, header
     found = next((line for line in lines if line.strip()), "an empty file")
     raise SeldError(
-        f"{path}: expected a header with {', '.join(_OF_EVENTS)}, elevation; found {found:.70}"
+        f"{path}: expected a header with {', '.join(_OF_EVENTS + _ANGLES)}; found {found:.70}"
     )
 
 
-def _check_elevation_heading(header: list[str], path: PathLike) -> None:
-    """A heading with another unit must not pass for a file without elevations."""
+def _check_angle_headings(header: list[str], path: PathLike) -> None:
+    """A heading with another unit or name must not pass for a file without that angle."""
     if "elevation" not in header and any(name.startswith("el") for name in header):
         raise SeldError(f"{path}: expected a header with elevation in degrees, found another")
+    if "azimuth" not in header and any(re.match(_LIKE_A_DIRECTION, name) for name in header):
+        raise SeldError(f"{path}: expected a header with azimuth in degrees, found another")
 
 
 def _event(row: _Row) -> Event:
-    onset, offset, azimuth, elevation = map(row.number, ("onset", "offset", "azimuth", "elevation"))
-    end = [row.number(f"end_{name}", row[name]) for name in ("azimuth", "elevation")]
+    onset, offset = row.number("onset"), row.number("offset")
     if offset < onset:
         raise SeldError(f"{row.where}: expected the offset after the onset, found it before")
-    event = Event(row.label, onset, offset, wrap(azimuth), elevation, row.number("confidence", "1"))
-    event = replace(event, ambiguous=row.get("ambiguous", ""), distance=row.distance)
+    confidence = row.number("confidence", "1")
+    event = Event(row.label, onset, offset, np.nan, np.nan, confidence, distance=row.distance)
+    if not any(row.get(name) for name in _ANGLES):
+        return event
+    azimuth, elevation = map(row.number, _ANGLES)
+    end = [row.number(f"end_{name}", row[name]) for name in _ANGLES]
+    event = replace(
+        event, azimuth=wrap(azimuth), elevation=elevation, ambiguous=row.get("ambiguous", "")
+    )
     if end == [azimuth, elevation]:
         return event
     if separation(to_vectors(azimuth, elevation), to_vectors(*end)) > _LONGEST_MOVE:

@@ -1,4 +1,4 @@
-"""Writes events as CSV text."""
+"""Writes events as CSV text, or as a Raven table."""
 
 import csv
 import io
@@ -14,6 +14,10 @@ from seld_tf.geometry import wrap
 
 _EVENT_COLUMNS = ["class", "onset", "offset", "azimuth", "elevation"]
 _TRACK_COLUMNS = ["event", "class", "time", "azimuth", "elevation", "confidence"]
+_RAVEN_COLUMNS = [
+    *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)"),
+    *("Low Freq (Hz)", "High Freq (Hz)", "Annotation", "Azimuth", "Elevation", "Confidence"),
+]
 
 
 def extra_columns(
@@ -24,6 +28,7 @@ def extra_columns(
     needed = {
         "ambiguous": ambiguous or any(event.ambiguous for event in events),
         "distance": distance or any(event.distance is not None for event in events),
+        "sound_file": any(event.sound_file for event in events),
     }
     return [name for name, is_needed in needed.items() if is_needed]
 
@@ -42,7 +47,11 @@ def _angles(azimuth: float, elevation: float) -> list[str]:
 
 def _extras(event: Event, distance: float | None, names: Sequence[str]) -> list[str]:
     known = distance is not None and not math.isnan(distance)
-    cells = {"ambiguous": event.ambiguous, "distance": f"{distance:.2f}" if known else ""}
+    cells = {
+        "ambiguous": event.ambiguous,
+        "distance": f"{distance:.2f}" if known else "",
+        "sound_file": delimited.as_text(event.sound_file),
+    }
     return [cells[name] for name in names]
 
 
@@ -95,6 +104,17 @@ def format_tracks(
             for time, *angles, metres in path.tolist()
         ]
     return _table([*_TRACK_COLUMNS, *extras], rows, recording, header)
+
+
+def format_raven(events: Sequence[Event], top_hz: float, extras: Sequence[str]) -> str:
+    """A selection table, in which each event spans all frequencies up to `top_hz`."""
+    rows = [[*_RAVEN_COLUMNS, *(name.replace("_", " ").title() for name in extras)]]
+    for number, event in enumerate(events, 1):
+        label, *times = _class_and_times(event)
+        selection = [str(number), "Spectrogram 1", "1", *times, "0", f"{top_hz:g}"]
+        values = [*_angles(event.azimuth, event.elevation), f"{event.confidence:.3f}"]
+        rows.append([*selection, label, *values, *_extras(event, event.distance, extras)])
+    return "".join("\t".join(row) + "\n" for row in rows)
 
 
 def format_labels(events: Sequence[Event]) -> str:

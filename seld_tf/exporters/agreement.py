@@ -102,6 +102,17 @@ def require_same_frames(name: str, card: Card, found: Frames, expected: Frames) 
         )
 
 
+def require_same_names(name: str, card: Card, found: Frames, expected: Frames) -> None:
+    """For a tagger. Rounding to 8 bits can tip a close choice, so a few sources may differ."""
+    confidence, degrees, _ = EVENT_LIMITS
+    changes = np.percentile(_source_changes(card, found, expected), 85, axis=1)
+    if not (changes[0] <= confidence and changes[1] <= degrees):
+        raise SeldError(
+            f"{name}: expected results within {confidence} and {degrees:g}° of LiteRT's, found "
+            f"{changes[0]:.2g} and {changes[1]:.2g}°; nothing was exported"
+        )
+
+
 def require_same_events(name: str, card: Card, found: Frames, expected: Frames) -> None:
     """Each event that either gives must be in the other, with its class, at nearly its confidence
     and direction. One that lay at the threshold anyway may then fall on either side of it."""

@@ -72,7 +72,7 @@ def _check(run: runs.Run, graphs: bytes) -> None:
         probe = agreement.probe(own.card, 6)
         found, expected = (
             model.frames(probe, own.card.sample_rate, check_format=False)
-            for model in (Locator(array, run.card, graphs, GRAPHS).model(), own)
+            for model in (Locator(array, run.card, {GRAPHS: graphs}, GRAPHS).model(), own)
         )
         agreement.require_same_frames("LiteRT", own.card, found, expected)
 

@@ -14,11 +14,16 @@ import numpy as np
 from seld_tf import storage
 from seld_tf.console import muted
 from seld_tf.exporters import agreement, saved_model, tflite
+from seld_tf.exporters.tagger import TaggerSystem
 from seld_tf.geometry import Array
 from seld_tf.inference import Card, Model, Stream
 from seld_tf.inference.chunker import Frames
 from seld_tf.inference.frames import completed, join_frames
-from seld_tf.inference.tflite import open_tflite
+from seld_tf.inference.lite import open_lite
+from seld_tf.inference.tagging.file import to_bytes
+from seld_tf.inference.tagging.tagger import Tagger
+from seld_tf.inference.tflite import TFLITE_FILE
+from seld_tf.models import System
 from seld_tf.models.system import build_stream, readout
 from seld_tf.records import storage_errors
 from seld_tf.storage import paths
@@ -26,8 +31,9 @@ from seld_tf.storage.outputs import claim
 from seld_tf.storage.paths import PathLike
 from seld_tf.training.runs import Run
 
-TFLITE_FILE = "model.tflite"
 _PROBE_SECONDS, _QUANTIZED_PROBE_SECONDS = 6, 30
+
+_Check = tuple[int, float, float, float]  # the fields of `Exported` after its path
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,45 @@ def export(
     if sound is not None:
         probe = np.concatenate([sound, probe])
     expected = _frames(run.model(), probe)
+
+    def make(served: Path, lite: Path) -> list[_Check]:
+        with muted():
+            saved_model.write(card, System(run.members), served)
+            tflite.write(run, lite, quantize, lite.with_name("static"))
+        exact = agreement.require_same_frames
+        require = agreement.require_same_events if quantize else exact
+        checks = [
+            _check(saved_model.open_saved_model(served), served, probe, expected, exact),
+            _check(open_lite(lite, None).model(), lite, probe, expected, require),
+        ]
+        if card.streams:
+            require("the stream", card, _streamed(lite, card, probe), _live_frames(run, probe))
+        return checks
+
+    return _publish(card, out, quantize, make)
+
+
+def export_tagger(tagger: Tagger, out: PathLike) -> list[Exported]:
+    """The same for a tagger. Its exports are compared with what LiteRT gives."""
+    probe = agreement.probe(tagger.card, _PROBE_SECONDS)
+    expected, require = _frames(tagger.model(), probe), agreement.require_same_names
+
+    def make(served: Path, lite: Path) -> list[_Check]:
+        with muted():
+            saved_model.write(tagger.card, TaggerSystem(tagger), served)
+        lite.write_bytes(to_bytes(tagger))
+        return [
+            _check(saved_model.open_saved_model(served), served, probe, expected, require),
+            _check(open_lite(lite, None).model(), lite, probe, expected, require),
+        ]
+
+    return _publish(tagger.card, out, True, make)
+
+
+def _publish(
+    card: Card, out: PathLike, quantized: bool, make: Callable[[Path, Path], list[_Check]]
+) -> list[Exported]:
+    """`make` writes and checks the SavedModel and the TFLite file."""
     folder = paths.local(out)
     with (
         storage_errors(out),
@@ -70,23 +115,13 @@ def export(
         tempfile.TemporaryDirectory(dir=folder / storage.UNFINISHED) as scratch,
     ):
         served, lite = Path(scratch) / "served", Path(scratch) / TFLITE_FILE
-        with muted():
-            saved_model.write(run, served)
-            tflite.write(run, lite, quantize, Path(scratch) / "static")
-        exact = agreement.require_same_frames
-        require = agreement.require_same_events if quantize else exact
-        checks = [
-            _check(saved_model.open_saved_model(served), served, probe, expected, exact),
-            _check(open_tflite(lite), lite, probe, expected, require),
-        ]
-        if card.streams:
-            require("the stream", card, _streamed(lite, card, probe), _live_frames(run, probe))
+        checks = make(served, lite)
         shutil.copyfile(lite, served / saved_model.EXTRA / TFLITE_FILE)
         home = folder / saved_model.VERSIONS
         number = max((int(path.name) for path in saved_model.versions(home)), default=0) + 1
         home.mkdir(exist_ok=True)
         made = [served.rename(home / str(number)), lite.replace(folder / TFLITE_FILE)]
-        output.finish({"version": number, "quantized": quantize, "card": run.card.to_json()})
+        output.finish({"version": number, "quantized": quantized, "card": card.to_json()})
     return [Exported(path, *check) for path, check in zip(made, checks, strict=True)]
 
 
@@ -133,7 +168,7 @@ def _check(
     probe: np.ndarray,
     expected: Frames,
     require: Callable[[str, Card, Frames, Frames], None],
-) -> tuple[int, float, float, float]:
+) -> _Check:
     found = _frames(model, probe)
     require(model.runtime_name, model.card, found, expected)
     windowing, start = model.card.windowing, time.perf_counter()

@@ -16,8 +16,6 @@ from seld_tf.errors import SeldError
 from seld_tf.exporters.wav import decode_wav, require
 from seld_tf.inference import Card, Model, damage
 from seld_tf.inference.card import CARD_FILE
-from seld_tf.models import System
-from seld_tf.training.runs import Run
 
 VERSIONS = "saved_model"
 GRAPH = "saved_model.pb"
@@ -62,8 +60,8 @@ def open_saved_model(folder: Path) -> Model:
     return Model.of_windows(card, run, "SavedModel")
 
 
-def write(run: Run, folder: Path) -> None:
-    card, system = run.card, System(run.members)
+def write(card: Card, system: keras.Model, folder: Path) -> None:
+    """`system` is a `System`, or maps audio to frames as one does."""
     text = json.dumps(card.to_json())
 
     def from_waveform(waveform: Any, sample_rate: Any) -> dict[str, Any]:
@@ -122,7 +120,7 @@ def _checked(waveform: Any, sample_rate: Any, card: Card) -> Any:
         return tf.reshape(waveform, (sizes[0], sizes[1], card.channels))
 
 
-def _respond(system: System, card: Card, waveform: Any) -> dict[str, Any]:
+def _respond(system: keras.Model, card: Card, waveform: Any) -> dict[str, Any]:
     """Every output leads with the batch, as TF Serving's batching and REST rows need."""
     windowing = card.windowing
     batch, samples = tf.shape(waveform)[0], tf.shape(waveform)[1]

@@ -307,6 +307,11 @@ class Array:
             vectors = level / _length(level, xp)
         return vectors
 
+    def bearings(self, vectors: np.ndarray) -> np.ndarray:
+        """The part of these directions `(..., 3)` that it tells well, as unit vectors."""
+        within = self.mirror(vectors) @ self.reach.plane
+        return within / (_length(within, np) + 1e-12)
+
     @cached_property
     def reach(self) -> Reach:
         plane, lift, front = np.eye(3), np.zeros(3), np.zeros(3)

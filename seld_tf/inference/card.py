@@ -15,7 +15,8 @@ from seld_tf.inference.decoder import Thresholds
 from seld_tf.storage import Json
 
 if TYPE_CHECKING:  # an export runs without the readers of configs
-    from seld_tf.config import Config
+    from seld_tf.config import Config, Decoding
+    from seld_tf.config.taggers import TaggerDecoding
 
 CARD_FILE = "seld_tf.json"
 
@@ -47,9 +48,14 @@ class Card:
     stream_delay: int = 0
 
     @property
+    def kind(self) -> str:
+        """That of its first network, such as `locator`, `namer` or `tagger`."""
+        return self.configs[0]["model"]["kind"]
+
+    @property
     def names_sources(self) -> bool:
         """A locator does not: its one class stands for any sound."""
-        return self.configs[0]["model"]["kind"] != "locator"
+        return self.kind != "locator"
 
     @property
     def finds_others(self) -> bool:
@@ -89,8 +95,8 @@ class Card:
         if not 0 < threshold < 1:
             raise SeldError(f"expected a threshold between 0 and 1, found {threshold}")
         old = self.thresholds
-        new = replace(old, start=threshold, release=threshold * old.release / old.start)
-        return replace(self, thresholds=new)
+        release = old.release if old.presence else threshold * old.release / old.start
+        return replace(self, thresholds=replace(old, start=threshold, release=release))
 
     def with_others(self, wanted: bool) -> Card:
         """The card of a model that reports the sounds of no class too, as `other`."""
@@ -155,13 +161,29 @@ class Card:
 
 
 def thresholds(config: Config) -> Thresholds:
-    def frames(seconds: float) -> int:
-        return config.features.frames(seconds / config.model.step)
-
     decode = config.decode
+    limits = _in_frames(decode, config.features.hop_seconds * config.model.step)
+    release = min(decode.release or 1, decode.threshold)
+    return replace(limits, release=release, follow_other=config.model.head == "sources")
+
+
+def tagger_thresholds(decode: TaggerDecoding, hop_seconds: float) -> Thresholds:
+    return replace(
+        _in_frames(decode, hop_seconds),
+        release=min(decode.release or 1, decode.presence),
+        presence=decode.presence,
+        no_class_share=decode.no_class_share,
+        follow_other=True,
+    )
+
+
+def _in_frames(decode: Decoding, hop_seconds: float) -> Thresholds:
+    def frames(seconds: float) -> int:
+        return round(seconds / hop_seconds)
+
     return Thresholds(
         decode.threshold,
-        min(decode.release or 1, decode.threshold),
+        decode.threshold,
         frames(decode.gap_seconds),
         frames(decode.shortest_seconds),
         decode.merge_degrees,
@@ -169,5 +191,4 @@ def thresholds(config: Config) -> Thresholds:
         decode.jump_degrees,
         frames(decode.follow_seconds),
         frames(decode.smooth_seconds),
-        follow_other=config.model.head == "sources",
     )

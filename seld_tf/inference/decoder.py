@@ -25,7 +25,10 @@ class Thresholds:
     it. It counts once it is `shortest` frames long, and one class alone has been above `start`.
     With `follow_other`, what a source's scores leave is one more class, `other`, so that a sound of
     no class is not named for a moment in which it resembles one. With `report_other`, those events
-    are given too.
+    are given too. An event is of no class if that has over `no_class_share` of its activity.
+
+    With `presence`, an event starts where a source's presence is above that, and `start` is only
+    for its class. So a tagger has the locator's events, however unsure it is of their names.
 
     With `merge_degrees`, an event is what comes from one direction, and has the class with the most
     activity. It ends early if that class has had `settle` frames' worth, and another then leads
@@ -48,6 +51,8 @@ class Thresholds:
     smooth: int = 0
     follow_other: bool = False
     report_other: bool = False
+    presence: float = 0
+    no_class_share: float = 0.3
 
 
 @dataclass(frozen=True)
@@ -128,9 +133,8 @@ class Decoder:
         self._near = math.cos(math.radians(merge)) if merge else math.inf
         self._far, self._far_after_crossing = _least_cosine(jump), _least_cosine(2 * jump)
         self._floor = thresholds.release
-        if merge and (
-            len(classes) > 1 or thresholds.follow_other
-        ):  # classes that are unsure alone may add up
+        unsure_classes_add_up = merge and (len(classes) > 1 or thresholds.follow_other)
+        if unsure_classes_add_up and not thresholds.presence:
             self._floor = min(_FLOOR, self._floor)
         self._open: list[_Open] = []
         self._updates: list[Update] = []
@@ -182,17 +186,16 @@ class Decoder:
                 event.alive, event.crossing, takers[i].crossing = frame, True, True
                 shared.add(i)
         for i, source in enumerate(sources):
-            if i not in takers and source.level > self._limits.start:
-                takers[i] = _Open(
-                    Stretch(frame, self._limits.start),
-                    source.label,
-                    Motion(self._limits.follow),
-                    frame,
-                )
+            if i not in takers and source.level > (self._limits.presence or self._limits.start):
+                motion = Motion(self._limits.follow)
+                takers[i] = _Open(self._stretch(frame), source.label, motion, frame)
                 self._open.append(takers[i])
                 self._extend(takers[i], frame, source)
             if i in takers and i not in shared:  # two that cross give one peak, which is neither's
                 takers[i].motion.add(frame, source.bearing)
+
+    def _stretch(self, frame: int) -> Stretch:
+        return Stretch(frame, self._limits.start, self._limits.no_class_share)
 
     def _crosses(self, hidden: _Open, other: _Open, frame: int) -> bool:
         """Whether two events that are well under way are moving past each other."""
@@ -214,14 +217,14 @@ class Decoder:
             and not event.rival
             and self._convinces(event.body, event.body.votes[event.label])
         ):
-            event.rival = Stretch(frame, self._limits.start)
+            event.rival = self._stretch(frame)
         (event.rival or event.body).add(frame, source, self._every is None)
         if rival := event.rival:
             lead = rival.votes[rival.label] - rival.votes[event.label]
             if lead <= 0:
                 event.body.absorb(rival)
                 event.rival = None
-            elif rival.likely_frames and self._convinces(rival, lead):
+            elif rival.label in rival.likely_frames and self._convinces(rival, lead):
                 self._emit(event.body, event.id, math.inf)
                 event.body, event.label, event.rival, event.id = rival, rival.label, None, None
         elif challenged or not event.id:

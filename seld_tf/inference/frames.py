@@ -38,6 +38,16 @@ def class_sources(by_class: Mapping[str, Any], xp: Any = np) -> dict[str, Any]:
     return dict(zip(BY_SOURCE, [*values, scores], strict=True))
 
 
+def strongest_of_classes(by_source: Frames) -> Frames:
+    """The frames by class, from those by source."""
+    votes = by_source["presence"][..., None] * by_source["scores"]
+    strongest = votes.argmax(axis=1)
+    angles = [
+        np.take_along_axis(by_source[f"source_{name}"], strongest, 1) for name in BY_CLASS[1:]
+    ]
+    return dict(zip(BY_CLASS, [votes.max(axis=1), *angles], strict=True))
+
+
 def completed(outputs: Mapping[str, Any]) -> Frames:
     """The frames of a runtime's outputs for one recording. Exports of versions 1 and 2 give only
     those by class."""

@@ -5,11 +5,11 @@ export. They take the array's matrices as inputs.
 """
 
 import io
+import json
 import lzma
 import tarfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ import numpy as np
 
 from seld_tf import storage
 from seld_tf.config import parse_config
+from seld_tf.config.reading import presets_folder
 from seld_tf.errors import SeldError
 from seld_tf.geometry import Array
 from seld_tf.geometry.steering import mixdown, steering
@@ -27,7 +28,8 @@ from seld_tf.inference.model import Model, Step
 from seld_tf.inference.tflite import CHUNK_FRAMES, CHUNK_SIGNATURE, STREAM_SIGNATURE, Graph
 from seld_tf.storage.paths import PathLike
 
-BUILT_IN = Path(str(files("seld_tf.presets"))) / "locator"
+BUILT_IN = presets_folder() / "locator"
+LOCATOR_FILES = (storage.MANIFEST, GRAPHS, "weights.npz")
 # A front end has a graph for each of these numbers of channels. Others are padded with zeros.
 CHANNEL_COUNTS = (2, 4, 6, 8, 12, 16)
 
@@ -42,22 +44,38 @@ def open_locator(array: Array, folder: Path = BUILT_IN, overrides: Sequence[str]
     if wrong := [override for override in overrides if not override.startswith("decode")]:
         raise SeldError(f"--set {wrong[0]}: expected a decode field, for the locator")
     with storage.reading(folder):
-        card = Card.from_json(storage.read_manifest(folder, "run")["card"], folder)
-    card = replace(card, thresholds=thresholds(parse_config(card.configs[0], card.name, overrides)))
-    return Locator(array, card, (folder / GRAPHS).read_bytes(), folder / GRAPHS)
+        storage.read_manifest(folder, "run")
+    contents = {name: (folder / name).read_bytes() for name in LOCATOR_FILES}
+    return Locator.of_files(array, contents, folder, overrides)
 
 
 class Locator:
-    """A locator's card and its archive of graphs, for one array."""
+    """A locator's card and its archive of graphs, for one array.
 
-    def __init__(self, array: Array, card: Card, graphs: bytes, path: PathLike) -> None:
-        self.path, self._array, self.card = path, array, card.heard_by(array)
+    Args:
+        files: The contents of its folder, of which it reads the `GRAPHS`.
+    """
+
+    def __init__(
+        self, array: Array, card: Card, files: Mapping[str, bytes], path: PathLike
+    ) -> None:
+        self.path, self.files, self._array, self.card = path, files, array, card.heard_by(array)
         config = parse_config(card.configs[0], card.name)
         self._features, self._step = config.features, config.model.step
+        self.chunk_samples = CHUNK_FRAMES * config.features.hop
         try:
-            self._graphs = tarfile.TarFile(fileobj=io.BytesIO(lzma.decompress(graphs)))
+            self._graphs = tarfile.TarFile(fileobj=io.BytesIO(lzma.decompress(files[GRAPHS])))
         except (lzma.LZMAError, tarfile.TarError) as error:
             raise damage.damaged(path, error) from None
+
+    @classmethod
+    def of_files(
+        cls, array: Array, files: Mapping[str, bytes], path: PathLike, overrides: Sequence[str] = ()
+    ) -> Locator:
+        with storage.reading(path):
+            card = Card.from_json(json.loads(files[storage.MANIFEST])["card"], path)
+        config = parse_config(card.configs[0], card.name, overrides)
+        return cls(array, replace(card, thresholds=thresholds(config)), files, path)
 
     def _graph(self, name: str, **constants: Any) -> Graph:
         member = self._graphs.extractfile(f"{name}.tflite")
@@ -86,8 +104,11 @@ class Locator:
         return extract
 
     def model(self) -> Model:
-        start = self._starter(CHUNK_SIGNATURE, CHUNK_FRAMES)
-        return Model.of_chunks(self.card, start, CHUNK_FRAMES * self._features.hop, "LiteRT")
+        return Model.of_chunks(self.card, self.chunks(), self.chunk_samples, "LiteRT")
+
+    def chunks(self) -> Callable[[], Step]:
+        """What starts a stream with hindsight, which takes `chunk_samples` at a time."""
+        return self._starter(CHUNK_SIGNATURE, CHUNK_FRAMES)
 
     def live(self) -> Step:
         """As `TfliteFile.live`."""

@@ -15,6 +15,7 @@ from seld_tf.inference.card import Card
 from seld_tf.inference.chunker import Frames, run_chunks, run_windows
 from seld_tf.inference.decoder import Decoder
 from seld_tf.inference.frames import completed, join_frames
+from seld_tf.inference.separation import event_sounds
 from seld_tf.storage.paths import PathLike
 
 # Maps blocks of audio, as `audio.Blocks` gives them, to all their frames.
@@ -124,6 +125,33 @@ class Model:
             level = replace(array, horizontal=True)
             return [[mirrored(event, level) for event in decoder.events] for decoder in decoders]
         return [decoder.events for decoder in decoders]
+
+    def sounds(
+        self,
+        source: audio.AudioInput,
+        events: Sequence[Event],
+        sample_rate: float | None = None,
+        fuma: bool = False,
+    ) -> list[np.ndarray]:
+        """What a beam hears of each event from its onset to its offset, as mono float32 samples at
+        the recording's own rate. The other arguments are those of `predict`."""
+        found = dict(self.sounds_as_they_end(source, events, sample_rate, fuma))
+        return [found[index] for index in range(len(events))]
+
+    def sounds_as_they_end(
+        self,
+        source: audio.AudioInput,
+        events: Sequence[Event],
+        sample_rate: float | None = None,
+        fuma: bool = False,
+    ) -> Iterator[tuple[int, np.ndarray]]:
+        """Each event's index and its sound. Only those that are under way are held in memory."""
+        rate = audio.Blocks(source, self.layout, sample_rate, False, fuma).recorded_rate
+        array, layout = self.layout.arrays[0], replace(self.layout, rate=round(rate))
+        blocks = audio.Blocks(source, layout, sample_rate, False, fuma)
+        return event_sounds(
+            (block[:, : array.count] for block in blocks), array, layout.rate, events
+        )
 
     def frames(
         self,

@@ -4,6 +4,7 @@ import math
 import os
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,6 +21,9 @@ from seld_tf.inference.lite import LiteModel, open_lite
 from seld_tf.inference.model import Model, find_array
 from seld_tf.storage.paths import PathLike
 
+if TYPE_CHECKING:
+    from seld_tf.inference.tagging.audioset import Classes
+
 # A channel dies within a block, and a model's directions reach back in time.
 _BEFORE_FAULT_SECONDS, _AFTER_FAULT_SECONDS = 0.06, 0.3
 
@@ -28,16 +32,17 @@ class Stream:
     """Runs a model on audio as it arrives.
 
     Args:
-        model: `locator`, or the `.tflite` export of a causal model or of a locator.
+        model: `locator`, `audioset`, or the `.tflite` file of a taught or causal model.
         sample_rate: The rate of the audio.
         report_seconds: The time between an event's `direction` updates.
         check_format: Whether to refuse audio of another format, and to watch for dead channels.
         fuma: Whether the audio is FuMa B-format (W, X, Y, Z).
-        array: The device, by its name or its file. Only the locator needs it; for an export, it
+        array: The device, by its name or its file. Only those two need it; for a file, it
             says that the audio is stored otherwise, as `a_format` does for a model of FOA.
         stated: How the audio's metadata says that it holds FOA.
         threshold: For an event, from 0 to 1, in place of the model's own.
         report_other: Whether a sound of no class is an event too, of the class `other`.
+        classes: As for `seld_tf.load`.
 
     Attributes:
         frames: Those that the last call completed. For a causal model, one after another they
@@ -55,11 +60,14 @@ class Stream:
         stated: Ambisonics | None = None,
         threshold: float | None = None,
         report_other: bool = False,
+        classes: Classes | None = None,
     ) -> None:
         if isinstance(model, Model):
             raise SeldError("Stream: expected `locator` or a .tflite file, found a loaded model")
         device = find_array(array)
-        file = open_lite(model, device) if isinstance(model, str | os.PathLike) else model
+        file = (
+            open_lite(model, device, (), classes) if isinstance(model, str | os.PathLike) else model
+        )
         self.card = card = file.card.with_threshold(threshold).with_others(report_other)
         if not card.streams:
             raise SeldError(

@@ -9,12 +9,11 @@ import numpy as np
 
 from seld_tf.inference.sources import NO_CLASS, Source, Vector
 
-_NO_CLASS_SHARE = 0.3
-
 
 @dataclass(slots=True)
 class Stretch:
-    """A class is likely in a frame if its activity there is above the `threshold`.
+    """A class is likely in a frame if its activity there is above the `threshold`. No class is
+    likely if the source itself is.
 
     Attributes:
         votes: Each class's activity.
@@ -23,6 +22,7 @@ class Stretch:
 
     first: int
     threshold: float
+    no_class_share: float
     last: int = 0
     frames: int = 0
     level: float = 0.0
@@ -37,16 +37,14 @@ class Stretch:
     def label(self) -> int:
         """The class with the most activity, of those that have been likely if any has; or no class,
         if that has much of it."""
-        if self.votes.get(NO_CLASS, 0) > _NO_CLASS_SHARE * self.level:
+        unnamed = self.votes.get(NO_CLASS, 0) if NO_CLASS in self.likely_frames else 0
+        if unnamed > self.no_class_share * self.level:
             return NO_CLASS
         likely = [label for label in self.likely_frames if label != NO_CLASS]
         return max(likely or self.votes, key=self.votes.__getitem__)
 
     def confidence(self, label: int) -> float:
-        """The mean activity of a class while it is likely; or else, as for an event that turns out
-        to be of no class, throughout."""
-        if label not in self.likely_frames:
-            return self.votes[label] / self.frames
+        """The mean activity of a class while it is likely."""
         return self.likely_votes[label] / self.likely_frames[label]
 
     @property
@@ -65,8 +63,9 @@ class Stretch:
         self.log_metres += level * math.log(source.metres)
         for label, vote in source.votes:
             self.votes[label] += vote
-            if vote > self.threshold:
-                self.likely_votes[label] += vote
+            activity = level if label == NO_CLASS else vote
+            if activity > self.threshold:
+                self.likely_votes[label] += min(activity, 1.0)
                 self.likely_frames[label] += 1
         if keep_path:
             self.path.extend((frame, u, v, w, level, source.metres))

@@ -1,5 +1,6 @@
 """Runs an exported `.tflite` file with LiteRT alone."""
 
+import io
 import json
 import os
 import threading
@@ -20,10 +21,25 @@ from seld_tf.inference.model import Model, Step
 from seld_tf.parallel import cores
 from seld_tf.storage.paths import PathLike
 
+TFLITE_FILE = "model.tflite"
 WINDOW_SIGNATURE = "serving_default"
 STREAM_SIGNATURE = "stream"
 CHUNK_SIGNATURE = "chunks"
 CHUNK_FRAMES = 48  # of features: so few that the work on them stays in the processor's cache
+ARCHIVE_ERRORS = (
+    zipfile.BadZipFile,
+    zlib.error,
+    KeyError,
+    ValueError,
+    EOFError,
+    NotImplementedError,
+)
+
+
+def flatbuffer_of(content: bytes) -> bytes:
+    """The model in a `.tflite` file, without the archive at its end."""
+    members = zipfile.ZipFile(io.BytesIO(content)).infolist()
+    return content[: min(member.header_offset for member in members)]
 
 
 class TfliteFile:
@@ -37,36 +53,28 @@ class TfliteFile:
         try:
             with zipfile.ZipFile(path) as archive:
                 tree = json.loads(archive.read(CARD_FILE))
-                size = min(member.header_offset for member in archive.infolist())
-        except (
-            zipfile.BadZipFile,
-            zlib.error,
-            KeyError,
-            ValueError,
-            EOFError,
-            NotImplementedError,
-        ):
+        except ARCHIVE_ERRORS:
             raise SeldError(
                 f"{path}: expected a whole .tflite file from `seld-tf export`, found no card in it"
             ) from None
-        self.card, self._content = Card.from_json(tree, path), Path(path).read_bytes()
+        self.card, self.content = Card.from_json(tree, path), Path(path).read_bytes()
         self._chunks = tree.get("chunk_samples")
         if "checksum" in tree:
-            damage.check_sum(self._content[:size], tree["checksum"], path)
+            damage.check_sum(flatbuffer_of(self.content), tree["checksum"], path)
         else:
-            damage.check_zeros(self._content[:size], path)
+            damage.check_zeros(flatbuffer_of(self.content), path)
 
     def model(self, threads: int | None = None) -> Model:
-        name, threads = f"TFLite ({len(self._content)} bytes)", threads or min(4, cores())
+        name, threads = f"TFLite ({len(self.content)} bytes)", threads or min(4, cores())
         if self._chunks:
-            graph = Graph(self._content, self.path, 1, name=CHUNK_SIGNATURE)
+            graph = Graph(self.content, self.path, 1, name=CHUNK_SIGNATURE)
             return Model.of_chunks(self.card, partial(_start, graph), self._chunks, name)
-        graph = Graph(self._content, self.path, threads, name=WINDOW_SIGNATURE)
+        graph = Graph(self.content, self.path, threads, name=WINDOW_SIGNATURE)
         return Model.of_windows(self.card, lambda waveform: graph(waveform=waveform), name)
 
     def live(self) -> Step:
         """A fresh stream, which maps the samples of one step after another to their outputs."""
-        return _start(Graph(self._content, self.path, 1, name=STREAM_SIGNATURE))
+        return _start(Graph(self.content, self.path, 1, name=STREAM_SIGNATURE))
 
 
 def _start(graph: Graph) -> Step:
@@ -124,7 +132,3 @@ class Graph:
             return outputs
 
         return step
-
-
-def open_tflite(path: PathLike, threads: int | None = None) -> Model:
-    return TfliteFile(path).model(threads)

@@ -8,6 +8,7 @@ from seld_tf.datasets import description, editions, frame_files
 from seld_tf.datasets.dataset import OWN_YEAR, needs_elevation
 from seld_tf.datasets.description import CLASSES_FILE
 from seld_tf.datasets.editions import Edition
+from seld_tf.datasets.label_paths import labels_by_stem
 from seld_tf.datasets.listing import by_stem, walk
 from seld_tf.errors import SeldError
 from seld_tf.events import ANY_CLASS, MAX_CLASSES, name_key, read_events
@@ -43,12 +44,10 @@ def score_folders(
 ) -> tuple[dict[str, AnyCounts], tuple[str, ...], int]:
     """Counts for each challenge file in `outputs`, the classes, and how many label files have no
     output."""
-    found = []
-    for folder in (Path(labels), Path(outputs)):
-        found.append(by_stem(walk(folder, {".csv"})))
-        if not found[-1]:
+    references, predictions = labels_by_stem(Path(labels)), by_stem(walk(Path(outputs), {".csv"}))
+    for folder, found in ((labels, references), (outputs, predictions)):
+        if not found:
             raise SeldError(f"{folder}: expected a folder of CSV files, found none")
-    references, predictions = found
     for name, path in predictions.items():
         if name not in references:
             raise SeldError(f"{path}: expected its labels, {name}.csv, in {labels}; found none")

@@ -19,7 +19,7 @@ def read_any(path: Path) -> list[Event]:
     if lines and lines[0].lstrip().startswith("{"):
         return _from_stream(lines, path)
     if not frame_files.holds_frames(path):
-        return read_events(path, needs_elevation=False)
+        return read_events(path, needs_elevation=False, needs_direction=False)
     year = 2019 if frame_files.has_2019_columns(path) else 2020
     edition = recognise([path])
     classes = listed_classes(*path.resolve().parents[:3]) or (edition and edition.classes)

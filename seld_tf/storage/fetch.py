@@ -17,12 +17,16 @@ _BLOCK = 1 << 16
 _ATTEMPTS = 3  # transfers in a row that are cut before they bring a new byte
 
 
-def open_session() -> requests.Session:
-    """Zenodo turns away the default agent of `requests`, so this one gives its own name."""
-    session = requests.Session()
+def open_session(patient: bool = True) -> requests.Session:
+    """Zenodo turns away the default agent of `requests`, so this one gives its own name. Unless it
+    is `patient`, it gives up at once on a server that it cannot reach."""
+    session, retry = (
+        requests.Session(),
+        RETRY if patient else RETRY.new(total=3, connect=0, other=0),
+    )
     session.headers.update({"User-Agent": f"seld-tf/{__version__}", "Accept-Encoding": "identity"})
     for scheme in ("http://", "https://"):
-        session.mount(scheme, HTTPAdapter(max_retries=RETRY))
+        session.mount(scheme, HTTPAdapter(max_retries=retry))
     return session
 
 

@@ -86,6 +86,10 @@ def load(folder: PathLike, overrides: Sequence[str] = (), array: Array | None = 
     with storage_errors(folder), storage.reading(folder):
         manifest = storage.read_manifest(folder, KIND)
         card = Card.from_json(manifest["card"], folder)
+        if card.kind == "tagger":
+            raise SeldError(
+                f"{folder}: expected a run that was trained on records, found a taught one"
+            )
         entries = [(folder / entry["folder"], entry["localises"]) for entry in manifest["members"]]
     members = []
     for tree, (home, localises) in zip(card.configs, entries, strict=True):

@@ -91,13 +91,16 @@ def read_classes(folder: PathLike) -> dict[str, list[Clip]]:
     for clip in (clip for clips in classes.values() for clip in clips):
         if (first := homes.setdefault(clip.fingerprint, clip)) != clip:
             raise SeldError(f"{clip.path}: expected one class for a sound, found {first.path} too")
+    return classes
+
+
+def check_enough_for_splits(classes: dict[str, list[Clip]], folder: PathLike) -> None:
     if few := [name for name, clips in classes.items() if len(clips) < len(SPLIT_ORDER)]:
         note(f"With fewer than four clips, these classes miss some splits: {', '.join(few)}")
     if max(map(len, classes.values())) < 2:
         raise SeldError(
-            f"{root}: expected two clips of some class, to train and to test; found one"
+            f"{folder}: expected two clips of some class, to train and to test; found one"
         )
-    return classes
 
 
 def deal[Dealt: (Clip, MeasuredRoom)](clips: Sequence[Dealt], split: int, seed: int) -> list[Dealt]:

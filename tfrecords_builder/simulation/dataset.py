@@ -144,6 +144,8 @@ def simulate(
     folder = paths.local(out)
     rate = array.rate if array and array.rate else RATE
     classes = clips.read_classes(sounds) if sounds else {}
+    if sounds:
+        clips.check_enough_for_splits(classes, sounds)
     others, noises = (clips.read_clips(path) if path else [] for path in (interferers, noise))
     used = [*classes.items(), ("", others), ("", noises)]
     job = {"scenes": scenes, "seconds": seconds, "formats": formats, "seed": seed}

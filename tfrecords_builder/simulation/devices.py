@@ -61,7 +61,7 @@ def as_built(array: Array, rng: np.random.Generator) -> Array:
         pattern = (rng.uniform(0.42, 0.58),) * len(corners)
         return replace(_array(corners), facing=_A_FORMAT_FACING, pattern=pattern)
     positions = array.positions * rng.uniform(0.93, 1.15)  # a board or a case lengthens the paths
-    if array.facing:
+    if array.facing or array.measured:
         return array
     if not array.sphere:
         positions += rng.normal(0, 0.0007, positions.shape)

@@ -1,6 +1,7 @@
 """Scenes that differ in everything: up to four generated sounds at once, near and far, in any
 place, over any background, on any array. The built-in locator is trained on them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +15,6 @@ from tfrecords_builder.simulation import devices
 from tfrecords_builder.simulation.places import Place
 from tfrecords_builder.simulation.scenes import PlacedSound, Scene, render
 
-_AT_ONCE = (0.05, 0.13, 0.25, 0.35, 0.22)  # the shares of scenes with up to 0, 1, 2, 3 and 4
 _DIRECT_DB = (-9, 14)  # above the reverberation
 _BACKGROUND_DB = (-38, -5)
 _LEVEL_DB = 7
@@ -31,17 +31,44 @@ class VariedScene:
     events: list[Event]
 
 
-def varied_scene(rng: np.random.Generator, array: Array, seconds: float, rate: int) -> VariedScene:
+def _generated(
+    rng: np.random.Generator, longest: float, rate: int, talker: bool
+) -> tuple[str, np.ndarray]:
+    return ANY_CLASS, assorted.draw(rate, rng, longest, "speech" if talker else None)
+
+
+@dataclass(frozen=True)
+class Cast:
+    """What sounds in a scene.
+
+    Attributes:
+        draw: Gives a label and a dry sound of unit RMS, from the most seconds that it may last, the
+            rate, and whether it is for a talker.
+        at_once: The shares of scenes with up to 0, 1, 2, ... sounds at once.
+        pauses: The range of a scene's longest pause, in seconds.
+    """
+
+    draw: Callable[[np.random.Generator, float, int, bool], tuple[str, np.ndarray]] = _generated
+    at_once: tuple[float, ...] = (0.05, 0.13, 0.25, 0.35, 0.22)
+    pauses: tuple[float, float] = (1.5, 9)
+
+
+GENERATED = Cast()
+
+
+def varied_scene(
+    rng: np.random.Generator, array: Array, seconds: float, rate: int, cast: Cast = GENERATED
+) -> VariedScene:
     place, direct_db = Place.random(rng), rng.uniform(*_DIRECT_DB)
     steepest = 90 if not array.ambiguity else 60
-    pause = log_uniform(rng, 1.5, 9)
+    pause = log_uniform(rng, *cast.pauses)
     sounds: list[PlacedSound] = []
-    for _ in range(rng.choice(len(_AT_ONCE), p=_AT_ONCE)):
+    for _ in range(rng.choice(len(cast.at_once), p=cast.at_once)):
         onset = max(0.0, rng.uniform(-0.3, 1) * pause)
         talker = rng.random() < 0.15  # who goes on from the same place
         while onset < seconds - 0.5:
             longest = min(_LONGEST_SECONDS, seconds - onset)
-            dry = assorted.draw(rate, rng, longest, "speech" if talker else None)
+            label, dry = cast.draw(rng, longest, rate, talker)
             direction = _random_direction(rng, onset, sounds, steepest)
             event = _random_path(rng, onset, onset + len(dry) / rate, direction, steepest)
             if talker and sounds and sounds[-1].event.offset < onset:
@@ -49,7 +76,7 @@ def varied_scene(rng: np.random.Generator, array: Array, seconds: float, rate: i
                 event = Event(ANY_CLASS, event.onset, event.offset, azimuth, elevation)
             distance = place.distance_for(direct_db + rng.normal(0, 2.5))
             gain = 10 ** (rng.uniform(-_LEVEL_DB, _LEVEL_DB) / 20) / place.loudness(distance)
-            sounds.append(PlacedSound(event, dry * gain, distance))
+            sounds.append(PlacedSound(replace(event, label=label), dry * gain, distance))
             onset = event.offset + rng.uniform(0.1, 0.3 if talker else 1) * pause
     events = [event for sound in sounds for event in _audible(sound, rate)]
     ambience = 10 ** (rng.uniform(*_BACKGROUND_DB) / 20)

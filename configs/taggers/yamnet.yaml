@@ -1,0 +1,3 @@
+# YAMNet with a new last layer, which `teach` fits to clips, and `train --data` to labelled scenes.
+base: audioset.yaml
+decode: {threshold: 0.3, no_class_share: 0.6}

@@ -1,0 +1,1 @@
+"""Taggers: the locator finds the sources, a beam listens to each, and YAMNet names it."""

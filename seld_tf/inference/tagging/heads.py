@@ -1,0 +1,74 @@
+"""What turns YAMNet's hearing of a beam into each class's score. The scores add up to at most 1."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from seld_tf.inference.tagging.yamnet import Heard
+
+_RIVAL_WEIGHT, _FAINT = 0.02, 0.002
+
+
+class BestName(NamedTuple):
+    """The one name that is preferred most, with YAMNet's chance of it."""
+
+    preferences: np.ndarray
+
+    def scores(self, heard: Heard, xp: Any = np) -> Any:
+        ranks = heard.chances * self.preferences
+        return heard.chances * xp.astype(ranks >= xp.max(ranks, axis=1, keepdims=True), "float32")
+
+
+class Groups(NamedTuple):
+    """Classes that are lists of names. They share their score with the likeliest unlisted name,
+    which counts for little, as YAMNet also hears water in rain and a vehicle in a helicopter.
+
+    Attributes:
+        members: `(classes, names)`, 1 or 0.
+        rivals: The preference for each name that is in no class.
+    """
+
+    members: np.ndarray
+    rivals: np.ndarray
+
+    @classmethod
+    def of(
+        cls, groups: Mapping[str, Sequence[str]], names: Sequence[str], preferences: np.ndarray
+    ) -> Groups:
+        members = np.array([np.isin(names, own) for own in groups.values()], np.float32)
+        return cls(members, preferences * (1 - members.max(axis=0)))
+
+    def scores(self, heard: Heard, xp: Any = np) -> Any:
+        own = xp.max(heard.chances[:, None] * self.members, axis=2)
+        rival = xp.max(heard.chances * self.rivals, axis=1, keepdims=True)
+        return own / (xp.sum(own, axis=1, keepdims=True) + _RIVAL_WEIGHT * rival + _FAINT)
+
+
+class Taught(NamedTuple):
+    """A last layer that was fitted to a user's sounds. A class then loses as much of its score as
+    YAMNet is sure of a name that is foreign to it, so that sounds it was never shown stay unnamed.
+
+    Attributes:
+        kernel, bias: Give each class's logit, against 0 for no class.
+        foreign: `(classes, names)`: from 0 for a name that YAMNet often gives the class, to 1.
+    """
+
+    kernel: np.ndarray
+    bias: np.ndarray
+    foreign: np.ndarray
+
+    def scores(self, heard: Heard, xp: Any = np) -> Any:
+        objection = xp.max(heard.chances[:, None] * self.foreign, axis=2)
+        return class_chances(heard.features @ self.kernel + self.bias, xp) * (1 - objection)
+
+
+def class_chances(logits: Any, xp: Any = np) -> Any:
+    """A softmax in which no class has a logit of 0."""
+    top = xp.maximum(xp.max(logits, axis=1, keepdims=True), 0)
+    odds = xp.exp(logits - top)
+    return odds / (xp.sum(odds, axis=1, keepdims=True) + xp.exp(-top))
+
+
+Head = BestName | Groups | Taught
+HEADS: dict[str, type[Head]] = {"best_name": BestName, "groups": Groups, "taught": Taught}
