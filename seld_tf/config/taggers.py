@@ -33,7 +33,7 @@ class Teaching(Section):
 
     scene_minutes: float | None = Field(default=None, ge=0.25, le=2000)
     other_minutes: float = Field(default=10, ge=0, le=2000)
-    copies: int = Field(default=1, ge=0, le=8)
+    copies: int = Field(default=2, ge=0, le=8)
     weight_decay: float = Field(default=0.03, gt=0)
     seed: NonNegativeInt = 0
 

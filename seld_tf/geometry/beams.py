@@ -49,14 +49,7 @@ class Beamformer:
         """
         (channels, frames, bins), parts = spectra.shape, waves.shape[1]
         spectra = xp.ascontiguousarray(xp.transpose(spectra, (2, 0, 1)))
-        conjugate = xp.conj(spectra)
-        # Every frame counts alike, so that the pauses of one source show where the others are.
-        weights = 1 / (xp.sum(xp.real(spectra * conjugate), axis=1, keepdims=True) + 1e-20)
-        weighted = spectra * xp.astype(weights * (channels / frames / _POOLED_BINS), "complex64")
-        covariance = weighted @ xp.transpose(conjugate, (0, 2, 1))
-        covariance = xp.sum(xp.reshape(covariance, (-1, _POOLED_BINS, channels, channels)), axis=1)
-        inverse = xp.linalg.inv(covariance + self._loading)
-
+        inverse = xp.linalg.inv(self.covariance(spectra, xp) + self._loading)
         waves = xp.reshape(xp.transpose(waves, (2, 1, 0, 3)), (len(self._loading), -1, channels))
         filters = xp.conj(waves) @ inverse
         gains = xp.real(xp.einsum("bnc,bnc->bn", filters, waves))[..., None]
@@ -64,3 +57,13 @@ class Beamformer:
         by_part = xp.transpose(xp.reshape(spectra, (bins, channels, parts, -1)), (0, 2, 1, 3))
         beams = xp.reshape(filters, (bins, parts, -1, channels)) @ by_part
         return xp.reshape(xp.transpose(beams, (2, 1, 3, 0)), (-1, frames, bins))
+
+    def covariance(self, spectra: Any, xp: Any = np) -> Any:
+        """Of `(bins, channels, frames)`, for each few bins, with a mean power of 1. Every frame
+        counts alike, so that the pauses of one source show where the others are."""
+        _, channels, frames = spectra.shape
+        conjugate = xp.conj(spectra)
+        weights = 1 / (xp.sum(xp.real(spectra * conjugate), axis=1, keepdims=True) + 1e-20)
+        weighted = spectra * xp.astype(weights * (channels / frames / _POOLED_BINS), "complex64")
+        products = weighted @ xp.transpose(conjugate, (0, 2, 1))
+        return xp.sum(xp.reshape(products, (-1, _POOLED_BINS, channels, channels)), axis=1)

@@ -91,7 +91,9 @@ def _examples(tagger: Tagger, scene: Scene, check_format: bool) -> Examples:
         model = model.for_array(card.layout.arrays[0].as_read())
     frames = model.frames(scene.audio, RATE, check_format and not rendered)
     if not rows:
-        number(np.zeros((1, FRAMES, yamnet.mel.shape[1]), np.float32))  # which no source has, but it gives the shapes
+        number(
+            np.zeros((1, FRAMES, yamnet.mel.shape[1]), np.float32)
+        )  # which no source has, but it gives the shapes
     events, weights = _owners(
         frames, scene.events, card.layout.arrays[0], card.hop_seconds, len(rows)
     )

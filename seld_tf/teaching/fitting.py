@@ -1,8 +1,11 @@
 """Fits a taught head: a logistic layer on YAMNet's features, and the names that are foreign."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.optimize import minimize
 
+from seld_tf.inference.tagging.audioset import preferences
 from seld_tf.inference.tagging.heads import Taught, class_chances
 
 NO_CLASS = -1
@@ -10,6 +13,9 @@ _ITERATIONS = 40
 _BIAS_INPUT = 3.0  # so large that weight decay hardly holds the bias back
 _NO_CLASS_WEIGHT = 1.5  # in all, beside one class's
 _USUAL_SHARE = 0.12  # a name whose mean chance for a class is this high is not foreign to it
+# YAMNet hears a little of these in most sounds. They are foreign unless they are most of a class.
+_EVERYDAY, _EVERYDAY_SHARE, _EVERYDAY_WEIGHT = ("Speech", "Music"), 0.6, 1.2
+_TYPICAL_WEIGHT = 3
 
 
 def fit_head(
@@ -18,7 +24,7 @@ def fit_head(
     labels: np.ndarray,
     weights: np.ndarray,
     classes: int,
-    preferences: np.ndarray,
+    names: Sequence[str],
     weight_decay: float,
 ) -> Taught:
     """Every class counts alike, however much of it there is. `labels` has `NO_CLASS` for others."""
@@ -26,11 +32,21 @@ def fit_head(
     weights = (weights / totals[labels + 1]).astype(np.float32)
     members = (labels[:, None] == np.arange(classes)) * weights[:, None]
     usual = members.T @ chances.astype(np.float32)
-    foreign = (preferences > 0) * np.clip(1 - usual / _USUAL_SHARE, 0, 1)
     weights[labels == NO_CLASS] *= _NO_CLASS_WEIGHT
     total = weights.sum()
     kernel, bias = _fit_logistic(features, members / total, weights / total, weight_decay)
-    return Taught(kernel, bias, foreign.astype(np.float32))
+    return Taught(kernel, bias, *_foreign_and_typical(usual, names))
+
+
+def _foreign_and_typical(usual: np.ndarray, names: Sequence[str]) -> np.ndarray:
+    """From each name's mean chance for each class."""
+    foreign, everyday = np.clip(1 - usual / _USUAL_SHARE, 0, 1), np.isin(names, _EVERYDAY)
+    foreign[:, everyday] = _EVERYDAY_WEIGHT * np.clip(
+        2 - 2 * usual[:, everyday] / _EVERYDAY_SHARE, 0, 1
+    )
+    preferred = preferences(names)
+    typical = _TYPICAL_WEIGHT * (foreign == 0) * (preferred == 1)
+    return np.array([foreign * (preferred > 0), typical], np.float32)
 
 
 def _fit_logistic(

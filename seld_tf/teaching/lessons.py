@@ -13,7 +13,6 @@ from seld_tf.datasets import Dataset, get_fold
 from seld_tf.datasets.dataset import check_times
 from seld_tf.errors import SeldError
 from seld_tf.geometry import Array
-from seld_tf.inference.tagging.audioset import preferences
 from seld_tf.inference.tagging.file import to_bytes
 from seld_tf.inference.tagging.heads import Taught
 from seld_tf.inference.tagging.tagger import Tagger, describe
@@ -159,7 +158,7 @@ class _Lesson:
 
     def fit(self, chosen: np.ndarray | slice) -> Taught:
         chances, features, _, weights = (values[chosen] for values in self._examples)
-        names, decay = preferences(self._base.yamnet.names), self._config.train.weight_decay
+        names, decay = self._base.yamnet.names, self._config.train.weight_decay
         labels = self._labels[chosen]
         return fit_head(chances, features, labels, weights, len(self._classes), names, decay)
 

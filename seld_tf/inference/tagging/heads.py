@@ -7,7 +7,7 @@ import numpy as np
 
 from seld_tf.inference.tagging.yamnet import Heard
 
-_RIVAL_WEIGHT, _FAINT = 0.02, 0.002
+_RIVAL_WEIGHT, _FAINT = 0.04, 0.002
 
 
 class BestName(NamedTuple):
@@ -46,21 +46,28 @@ class Groups(NamedTuple):
 
 
 class Taught(NamedTuple):
-    """A last layer that was fitted to a user's sounds. A class then loses as much of its score as
-    YAMNet is sure of a name that is foreign to it, so that sounds it was never shown stay unnamed.
+    """A last layer that was fitted to a user's sounds, and what AudioSet's names say against it.
+
+    A class loses as much of its score as YAMNet is sure of a name that is foreign to it, unless
+    YAMNet also hears a typical one. So a sound that it was never shown stays unnamed.
 
     Attributes:
         kernel, bias: Give each class's logit, against 0 for no class.
-        foreign: `(classes, names)`: from 0 for a name that YAMNet often gives the class, to 1.
+        foreign, typical: `(classes, names)`: how much each name's chance counts as that.
     """
 
     kernel: np.ndarray
     bias: np.ndarray
     foreign: np.ndarray
+    typical: np.ndarray
 
     def scores(self, heard: Heard, xp: Any = np) -> Any:
-        objection = xp.max(heard.chances[:, None] * self.foreign, axis=2)
-        return class_chances(heard.features @ self.kernel + self.bias, xp) * (1 - objection)
+        objection, support = (
+            xp.minimum(xp.max(heard.chances[:, None] * weights, axis=2), 1)
+            for weights in (self.foreign, self.typical)
+        )
+        chances = class_chances(heard.features @ self.kernel + self.bias, xp)
+        return chances * (1 - objection * (1 - support))
 
 
 def class_chances(logits: Any, xp: Any = np) -> Any:

@@ -20,7 +20,7 @@ RATE, WINDOW, HOP, FFT, FRAMES = 16000, 400, 160, 512, 96
 LOG_FLOOR = 0.001
 NAMES_FILE = "yamnet_label_list.txt"  # in a zip archive at its end
 _TAPER, _MEL, _PATCH, _QUANTIZED_PATCH, _KERNEL, _BIAS = 11, 22, 27, 28, 116, 117
-TAPS = (65, 89, 113)  # what the 11th, the 19th and the last convolution give
+TAPS = (65, 89, 113)  # what two middle convolutions and the last convolution give
 _FIRST_OPERATOR, _FIRST_CONVOLUTION, _END = 13, 16, 43
 _TYPES = {schema.TensorType.FLOAT32: "f4", schema.TensorType.INT8: "i1"}
 
@@ -120,8 +120,7 @@ class Yamnet:
         """From the `TAPS`, each `(patches, times, bands, channels)`. The middle layers tell new
         classes apart better than the last, and so does their change over time."""
         *middle, last = (xp.mean(tap, axis=2) for tap in taps)
-        embedding = xp.mean(last, axis=1)
-        logits = embedding @ self._kernel + self._bias
+        logits = xp.mean(last, axis=1) @ self._kernel + self._bias
         features = [statistic(x, axis=1) for x in middle for statistic in (xp.mean, xp.std)]
-        features = xp.sqrt(xp.concatenate([*features, embedding], axis=1))
+        features = xp.sqrt(xp.concatenate(features, axis=1))
         return Heard(0.5 + 0.5 * xp.tanh(logits / 2), features)
