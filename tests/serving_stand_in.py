@@ -2,10 +2,12 @@
 
 Like the server, it loads the SavedModel through the C++ loader (by the C API's
 TF_LoadSessionFromSavedModel), replays the warm-up requests, and feeds a session by the tensor names
-in the signatures, without checking shapes. No Keras or seld-tf code runs in it.
+in the signatures, without checking shapes. No Keras or seld-tf code runs in it. Before each
+request it loads and unloads versions, as models.config says.
 """
 
 import base64
+import copy
 import ctypes as c
 import json
 import re
@@ -20,7 +22,9 @@ sys.modules["keras"] = sys.modules["seld_tf"] = None
 import grpc  # noqa: E402
 import numpy as np  # noqa: E402
 import tensorflow as tf  # noqa: E402
+from google.protobuf import text_format  # noqa: E402
 from tensorflow_serving.apis import predict_pb2, prediction_log_pb2, prediction_service_pb2_grpc  # noqa: E402
+from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig  # noqa: E402
 
 api = c.CDLL(str(next(Path(tf.__file__).parent.glob("libtensorflow_cc.*"))))
 
@@ -87,9 +91,8 @@ def from_tensor(tensor):
     return np.array([c.string_at(*span) for span in spans], object).reshape(shape)
 
 
-class Servable(prediction_service_pb2_grpc.PredictionServiceServicer):
-    def __init__(self, base):
-        folder = max(Path(base).iterdir(), key=lambda path: int(path.name))
+class Servable:
+    def __init__(self, folder):
         self.version, self.graph = int(folder.name), call("TF_NewGraph", Pointer)
         buffer, options = (
             call("TF_NewBuffer", c.POINTER(Buffer)),
@@ -144,9 +147,31 @@ class Servable(prediction_service_pb2_grpc.PredictionServiceServicer):
             outputs={key: tf.make_tensor_proto(value) for key, value in outputs.items()},
         )
 
+
+class Server(prediction_service_pb2_grpc.PredictionServiceServicer):
+    def __init__(self, base):
+        text = (Path(__file__).parents[1] / "export/serving/models.config").read_text()
+        (config,) = text_format.Parse(text, ModelServerConfig()).model_config_list.config
+        self.base, self.loaded = Path(base), {}
+        self.kept = config.model_version_policy.latest.num_versions or 1
+
+    def servable(self, version=None):
+        """A version that is a link to another shares its session, which is quicker."""
+        served = sorted(int(path.name) for path in self.base.iterdir())[-self.kept :]
+        if (version := int(version or served[-1])) not in served:
+            raise LookupError(f"Servable not found for request: Specific(seld, {version})")
+        folder = (self.base / str(version)).resolve()
+        if folder not in self.loaded:
+            self.loaded[folder] = Servable(folder)
+        found = copy.copy(self.loaded[folder])
+        found.version = version
+        return found
+
     def Predict(self, request, context):
         try:
-            return self.answer(request)
+            return self.servable(request.model_spec.version.value).answer(request)
+        except LookupError as error:
+            context.abort(grpc.StatusCode.NOT_FOUND, str(error))
         except ValueError as error:
             context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error)[:1000])
 
@@ -169,20 +194,26 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         if self.path == "/v1/models/seld/metadata":
-            return self.reply(200, {"model_spec": {"name": "seld", "version": str(model.version)}})
+            version = str(server.servable().version)
+            return self.reply(200, {"model_spec": {"name": "seld", "version": version}})
         return self.reply(404, {"error": "Servable not found for request"})
 
     def do_POST(self):
         try:
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            if not re.fullmatch(rf"/v1/models/seld(/versions/{model.version})?:predict", self.path):
-                raise ValueError("Servable not found for request")
+            if not (
+                named := re.fullmatch(r"/v1/models/seld(?:/versions/(\d+))?:predict", self.path)
+            ):
+                raise LookupError("Servable not found for request")
+            model = server.servable(named[1])
             inputs = {key: decode_strings(value) for key, value in body["inputs"].items()}
             outputs = {
                 k: v.tolist() for k, v in model.run(body.get("signature_name"), inputs).items()
             }
         except (ValueError, KeyError) as error:
             return self.reply(400, {"error": str(error)})
+        except LookupError as error:
+            return self.reply(404, {"error": str(error)})
         return self.reply(200, {"outputs": outputs if len(outputs) > 1 else outputs.popitem()[1]})
 
     def log_message(self, *_):
@@ -190,9 +221,9 @@ class Handler(BaseHTTPRequestHandler):
 
 
 if __name__ == "__main__":
-    model = Servable(sys.argv[1])
+    server = Server(sys.argv[1])
     rpc = grpc.server(ThreadPoolExecutor(1), options=[("grpc.max_receive_message_length", -1)])
-    prediction_service_pb2_grpc.add_PredictionServiceServicer_to_server(model, rpc)
+    prediction_service_pb2_grpc.add_PredictionServiceServicer_to_server(server, rpc)
     rpc_port = rpc.add_insecure_port("127.0.0.1:0")
     rpc.start()
     http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)

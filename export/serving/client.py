@@ -9,10 +9,12 @@ The audio is resampled and sent one window at a time, so it may have any rate an
 import argparse
 import json
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import requests
+from requests.adapters import HTTPAdapter, Retry
 
 from seld_tf import SeldError
 from seld_tf.events import extra_columns, format_events
@@ -20,6 +22,17 @@ from seld_tf.inference import Card, Model
 from seld_tf.inference.frames import NAMES
 
 TIMEOUT_SECONDS = 300
+ATTEMPTS = 3  # at one recording, if its version is unloaded each time
+
+
+class VersionGoneError(SeldError):
+    """The server has unloaded the version that a recording began with."""
+
+
+def refusal(where: str, message: str) -> SeldError:
+    """TF Serving says that a version is not found, or has no handle while it is being unloaded."""
+    gone = "Servable not found" in message or "handle for servable" in message
+    return (VersionGoneError if gone else SeldError)(f"{where}: {message}")
 
 
 class Rest:
@@ -27,6 +40,8 @@ class Rest:
 
     def __init__(self, address: str, name: str) -> None:
         self._session, self._url = requests.Session(), f"{address.rstrip('/')}/v1/models/{name}"
+        patient = Retry(total=4, backoff_factor=0.5, allowed_methods=None)  # for a restart
+        self._session.mount(self._url, HTTPAdapter(max_retries=patient))
         self._version = self._send("GET", "/metadata")["model_spec"]["version"]
 
     def call(self, signature: str, inputs: dict[str, np.ndarray]) -> dict[str, Any]:
@@ -43,7 +58,7 @@ class Rest:
         except requests.RequestException as error:
             raise SeldError(f"{self._url}: {error}") from None
         if not response.ok:
-            raise SeldError(f"{self._url}: {answer.get('error', response.status_code)}")
+            raise refusal(self._url, str(answer.get("error", response.status_code)))
         return answer
 
 
@@ -70,16 +85,17 @@ class Grpc:
             inputs={key: tf.make_tensor_proto(value) for key, value in inputs.items()},
         )
         try:
-            response = self._stub.Predict(request, timeout=TIMEOUT_SECONDS)
+            known = "version" in self._spec  # a server that has answered may only be restarting
+            response = self._stub.Predict(request, TIMEOUT_SECONDS, wait_for_ready=known)
         except grpc.RpcError as error:
-            raise SeldError(f"{self._address}: {error.details()}") from None
+            raise refusal(self._address, error.details()) from None
         self._spec["version"] = response.model_spec.version
         return {key: tf.make_ndarray(value) for key, value in response.outputs.items()}
 
 
-def connect(address: str, name: str = "seld") -> Model:
-    """The served model, to use like one from `seld_tf.load`. It keeps to the version that it first
-    meets, so that a new export cannot change the classes in the middle of a recording."""
+def newest_version(address: str, name: str) -> Model:
+    """The served model. It keeps to this version, so that a new export cannot change the classes in
+    the middle of a recording."""
     server = (Grpc if address.startswith("grpc://") else Rest)(address, name)
     text = server.call("card", {"ignored": np.array([""])})["card"][0]
     card = Card.from_json(json.loads(text), address)
@@ -92,6 +108,36 @@ def connect(address: str, name: str = "seld") -> Model:
     return Model.of_windows(card, run, "TF Serving")
 
 
+class Served:
+    """A served model, to use like one from `seld_tf.load`. When its version is unloaded, it moves
+    to the newest, and begins the recording again. `adjust` is applied to each version."""
+
+    def __init__(self, address: str, name: str, adjust: Callable[[Model], Model]) -> None:
+        self._address, self._name, self._adjust = address, name, adjust
+        self._model = adjust(newest_version(address, name))
+
+    def __getattr__(self, name: str) -> Any:
+        if not callable(value := getattr(self._model, name)):
+            return value
+
+        def call(*arguments: Any, **options: Any) -> Any:
+            for _ in range(ATTEMPTS - 1):
+                try:
+                    return getattr(self._model, name)(*arguments, **options)
+                except VersionGoneError:
+                    self._model = self._adjust(newest_version(self._address, self._name))
+            return getattr(self._model, name)(*arguments, **options)
+
+        return call
+
+
+def connect(
+    address: str, name: str = "seld", threshold: float | None = None, report_other: bool = False
+) -> Served:
+    """The last two arguments are those of `seld_tf.load`."""
+    return Served(address, name, lambda m: m.with_threshold(threshold).with_others(report_other))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -99,11 +145,12 @@ def main() -> None:
     parser.add_argument("address", help="http://HOST:PORT or grpc://HOST:PORT")
     parser.add_argument("audio")
     parser.add_argument("--name", default="seld", help="the model's name on the server")
+    parser.add_argument("--mic", help="for a model that needs both formats: the MIC twin")
     args = parser.parse_args()
     try:
         model = connect(args.address, args.name)
-        events = model.predict(args.audio)
-        extras = extra_columns(events, bool(model.card.ambiguous))
+        events = model.predict({"foa": args.audio, "mic": args.mic} if args.mic else args.audio)
+        extras = extra_columns(events, bool(model.card.ambiguous), model.card.gives_distance)
         print(format_events(events, extras=extras), end="")
     except SeldError as error:
         sys.exit(str(error))

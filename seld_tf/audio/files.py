@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
@@ -74,7 +75,9 @@ class _OtherFile:
     def __init__(self, path: Path) -> None:
         size = path.stat().st_size
         try:
-            self._file = file = soundfile.SoundFile(os.fsencode(path))
+            # Windows takes any name only as text, and other systems only as bytes.
+            name = str(path) if sys.platform == "win32" else os.fsencode(path)
+            self._file = file = soundfile.SoundFile(name)
         except (soundfile.SoundFileError, TypeError) as error:
             reason = getattr(error, "error_string", error) if size else "0 bytes"
             raise SeldError(

@@ -8,7 +8,10 @@ The same command carries on from the last checkpoint. Watch with `tensorboard --
 
 import os
 import sys
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from absl import flags
@@ -17,6 +20,8 @@ from seld_tf.cli.options import Arguments, Options, given_array, start_tensorflo
 from seld_tf.cli.teach import show
 from seld_tf.console import note
 from seld_tf.errors import WorkerLostError
+
+_DEADLINE = "SELD_TF_WORKERS_DEADLINE"
 
 
 def define(options: Options) -> None:
@@ -35,6 +40,8 @@ def define(options: Options) -> None:
     text = "Fold n tests on split n and trains on others. 0 trains for the evaluation set."
     options.add(flags.DEFINE_integer, "fold", 1, text, 0, 4)
     options.add(flags.DEFINE_float, "minutes", None, "Fit the whole schedule into this wall time.")
+    text = "With several workers: how long to wait for the others to start, or to start again."
+    options.add(flags.DEFINE_float, "wait_minutes", 30, text, 0, 100_000)
 
 
 def run(args: Arguments) -> None:
@@ -50,6 +57,34 @@ def run(args: Arguments) -> None:
         note(f"seld-tf: {error}; waiting for it to be started again")
         time.sleep(1)
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+
+
+@contextmanager
+def _waiting_for_workers(minutes: float) -> Iterator[None]:
+    """Ends the process if they do not all join in time, as TensorFlow's wait cannot be interrupted.
+    The deadline lies in the environment, where it outlasts a failed attempt's restart."""
+    if not os.environ.get("TF_CONFIG"):
+        yield
+        return
+    deadline = float(os.environ.setdefault(_DEADLINE, str(time.time() + 60 * minutes)))
+    stderr = os.dup(2)  # the usual one is muted while TensorFlow starts
+
+    def give_up() -> None:
+        message = (
+            f"seld-tf: expected every worker within {minutes:g} minutes, found one missing; the "
+            "same command carries on from the last checkpoint\n"
+        )
+        os.write(stderr, message.encode())
+        os._exit(1)
+
+    timer = threading.Timer(deadline - time.time(), give_up)
+    timer.start()
+    try:
+        yield
+        del os.environ[_DEADLINE]
+    finally:
+        timer.cancel()
+        os.close(stderr)
 
 
 def _teach(args: Arguments) -> None:
@@ -80,7 +115,8 @@ def _train(args: Arguments) -> None:
 
     named = args.config or not args.init
     config = load_config(args.config or DEFAULT_PRESET, args.set) if named else None
-    start_tensorflow(gpu=True, distributed=True)
+    with _waiting_for_workers(args.wait_minutes):
+        start_tensorflow(gpu=True, distributed=True)
     from seld_tf.training.finetune import Origin
     from seld_tf.training.trainer import train
 

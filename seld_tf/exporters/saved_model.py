@@ -92,7 +92,9 @@ def write(card: Card, system: keras.Model, folder: Path) -> None:
     archive.add_endpoint("wav", from_wav, [tf.TensorSpec((None,), tf.string, "wav")])
     # TF Serving's REST API refuses a signature that has no input.
     ignored = tf.TensorSpec((None,), tf.string, "ignored")
-    archive.add_endpoint("card", lambda ignored: {"card": tf.constant([text])}, [ignored])
+    archive.add_endpoint(
+        "card", lambda ignored: {"card": tf.fill(tf.shape(ignored), text)}, [ignored]
+    )
     archive.write_out(str(folder), verbose=False)
     (folder / EXTRA).mkdir(exist_ok=True)
     checksum = damage.checksum((folder / GRAPH).read_bytes())

@@ -14,6 +14,8 @@ from seld_tf.inference.motion import Motion, smoothed
 from seld_tf.inference.sources import NO_CLASS, Source, angles, cosine, find_sources
 from seld_tf.inference.stretch import Stretch
 
+Notice = Literal["fault", "recovered", "overrun", "disconnected", "reconnected"]
+
 _FLOOR = 0.05  # the least activity that counts towards a source
 _CROSSING_SPEED = 12  # degrees a second
 _SURE, _SURE_FRAMES = 0.95, 10  # a mean activity, and over how long at least
@@ -64,10 +66,11 @@ class Update:
     best so far, and final in the `offset`. `ambiguous` is as in `Event`.
 
     A `fault` says in its `message` that a channel is dead. No event is reported until the update
-    `recovered`. Those two belong to no event: their `id` is 0, and their angles are NaN.
+    `recovered`. A sound card adds the kinds of `Interruption`. These notices belong to no event:
+    their `id` is 0, and their angles are NaN.
     """
 
-    kind: Literal["onset", "direction", "offset", "fault", "recovered"]
+    kind: Literal["onset", "direction", "offset"] | Notice
     id: int
     label: str
     time: float
@@ -79,7 +82,7 @@ class Update:
     distance: float | None = None
 
     @classmethod
-    def notice(cls, kind: Literal["fault", "recovered"], time: float, message: str) -> Update:
+    def notice(cls, kind: Notice, time: float, message: str) -> Update:
         return cls(kind, 0, "", time, math.nan, math.nan, math.nan, message=message)
 
 

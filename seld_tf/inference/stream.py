@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 # A channel dies within a block, and a model's directions reach back in time.
 _BEFORE_FAULT_SECONDS, _AFTER_FAULT_SECONDS = 0.06, 0.3
+_SPARE_SECONDS = 0.5  # for what a resampler holds
 
 
 class Stream:
@@ -91,7 +92,9 @@ class Stream:
         self._decoder = Decoder(card.classes, card.hop_seconds, card.thresholds, every, card.array)
         self._step = file.live()
         self._held = np.zeros((0, card.channels), np.float32)
-        self._samples = 0
+        self._rate, self._channels = sample_rate, 0
+        self._pushed = self._samples = 0  # at the audio's rate, and at the model's
+        self._skipped = 0.0
         self._frame = -card.stream_delay  # the frame that the next result stands for
         self._closed = False
         self._no_frames = no_frames(len(card.classes))
@@ -105,9 +108,26 @@ class Stream:
         if self._audio is None:
             if block.ndim != 2:
                 raise SeldError(f"audio: expected shape (samples, channels), found {block.shape}")
-            self._audio = self._open_audio(block.shape[1])
+            self._audio, self._channels = self._open_audio(block.shape[1]), block.shape[1]
         samples = self._audio.push(block)
-        return self._notices() + self._without_elevation(self._advance(samples))
+        self._pushed += len(block)
+        return self._adjusted(self._notices() + self._advance(samples))
+
+    def skip(self, seconds: float) -> list[Update]:
+        """Says that so much audio is missing, so that later times stay true. It counts as silence,
+        of which only enough is computed to end the events that were sounding."""
+        card, updates, silent = self.card, [], 0
+        if self._audio is not None:
+            frames = card.stream_delay + card.windowing.stride + card.thresholds.gap
+            silent = round(min(seconds, frames * card.hop_seconds + _SPARE_SECONDS) * self._rate)
+            updates = self.push(np.zeros((silent, self._channels), np.float32))
+        self._skipped += seconds - silent / self._rate
+        return updates
+
+    @property
+    def seconds(self) -> float:
+        """The time at the end of what has been pushed and skipped."""
+        return self._pushed / self._rate + self._skipped
 
     def close(self) -> list[Update]:
         """Gives the results of the last frames, and ends the events that are still sounding."""
@@ -117,9 +137,12 @@ class Stream:
         if self._audio is None:
             return []
         updates = self._advance(self._audio.flush(), self.card.stream_delay + windowing.stride)
-        return self._without_elevation(
-            updates + self._decoder.finish(self._samples / self.card.sample_rate)
-        )
+        return self._adjusted(updates + self._decoder.finish(self._samples / self.card.sample_rate))
+
+    def _adjusted(self, updates: list[Update]) -> list[Update]:
+        if self._skipped:
+            updates = [replace(update, time=update.time + self._skipped) for update in updates]
+        return self._without_elevation(updates)
 
     @property
     def _watches(self) -> list[ChannelWatch]:
@@ -157,7 +180,7 @@ class Stream:
         if not updates or not (array.horizontal or any(w.lacks_z for w in self._watches)):
             return updates
         ambiguous = replace(array, horizontal=True).ambiguity
-        return [replace(update, elevation=0.0, ambiguous=ambiguous) for update in updates]
+        return [replace(u, elevation=0.0, ambiguous=ambiguous) if u.id else u for u in updates]
 
     def _advance(self, samples: np.ndarray, silent_frames: int = 0) -> list[Update]:
         self.frames = self._no_frames

@@ -5,9 +5,10 @@ job carries on and any other is refused. The manifest is written last; `unfinish
 """
 
 import json
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from seld_tf import storage
@@ -100,7 +101,7 @@ def claim(
     output.check_owner()
     existed = output.folder.exists()
     output.scratch.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as locks:
+    with ExitStack() as after_unlocking, ExitStack() as locks:
         with ExitStack() as brief:
             # Parts hold the main lock only while they sign in, and may all start at once.
             (brief if part else locks).enter_context(_locked(output, _LOCK, 3 if part else 0.2))
@@ -115,19 +116,39 @@ def claim(
             done = True
         finally:
             if not part:
-                _tidy(output, done, existed)
+                for spent in _spent(output, done, existed):
+                    _remove(spent, output.scratch, after_unlocking)
             elif not done and paths.children(output.folder) == [output.scratch]:
                 (output.scratch / (part + JOB)).unlink()  # so that a mended job is not refused
 
 
-def _tidy(output: Output, done: bool, existed: bool) -> None:
-    """While the lock is held, so that nothing of another process's can be there."""
+def _spent(output: Output, done: bool, existed: bool) -> list[Place]:
+    """The folders that the job has no more use for."""
     if output.finished:
-        if done or not output.holds_work(output.scratch):
-            paths.remove_tree(output.scratch)
-    elif not output.holds_work(output.folder):
-        for empty in paths.children(output.folder) if existed else [output.folder]:
-            paths.remove_tree(empty)
+        return [output.scratch] if done or not output.holds_work(output.scratch) else []
+    if output.holds_work(output.folder):
+        return []
+    return paths.children(output.folder) if existed else [output.folder]
+
+
+def _remove(folder: Place, scratch: Place, after_unlocking: ExitStack) -> None:
+    """While the lock is held, so that nothing of another process's can be there. Windows cannot
+    delete an open file, so there the locks and their folders go afterwards."""
+    if not isinstance(folder, Path):
+        paths.remove_tree(folder)
+        return
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        after_unlocking.callback(_remove_locks, folder, scratch)
+
+
+def _remove_locks(folder: Path, scratch: Place) -> None:
+    with suppress(OSError):  # another process has come, and they are its own now
+        for lock in paths.children(scratch):
+            if lock.name.endswith(_LOCK):
+                lock.unlink()
+        for empty in dict.fromkeys([Path(scratch), folder]):
+            empty.rmdir()
 
 
 @contextmanager
