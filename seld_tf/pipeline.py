@@ -6,26 +6,23 @@ stage and the step.
 """
 
 import zlib
-from collections.abc import Callable, Collection
-from functools import lru_cache
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from seld_tf import augment, records
-from seld_tf.config import Config, Features, Namer
+from seld_tf.config import Config
 from seld_tf.features import Standardize
-from seld_tf.models.namer import build_finder
 from seld_tf.parallel import cores
 from seld_tf.records import Records
 from seld_tf.storage.paths import Remote, local_copy
 from seld_tf.targets import TARGETS
+from seld_tf.training.finder import Sources, source_finder
 
 _MOST_WORKERS = 16  # each holds a batch
 _POOL = 12  # batches that are echoed together, so that as many steps lie between a batch's uses
-
-Sources = tuple[Any, ...]
 
 
 class Pipeline:
@@ -153,21 +150,6 @@ def _echoed(batches: tf.data.Dataset, echoes: int) -> tf.data.Dataset:
     """Each pool of batches, so many times over. The next is prepared meanwhile."""
     pools = batches.prefetch(_POOL).window(_POOL)
     return pools.flat_map(lambda *pool: tf.data.Dataset.zip(pool).cache().repeat(echoes))
-
-
-def source_finder(config: Config) -> Callable[[Any], Sources]:
-    """What gives the sources that a namer's locator finds in a batch; or none, for other models.
-    It is most of the work of a step, so it is done here, once for all of a batch's echoes."""
-    if not isinstance(config.model, Namer):
-        return lambda field: ()
-    model = config.model
-    bare = Namer(kind="namer", locator=model.locator, sources=model.sources, causal=model.causal)
-    return _source_finder(config.features, bare)
-
-
-@lru_cache(maxsize=4)
-def _source_finder(features: Features, model: Namer) -> Callable[[Any], Sources]:
-    return tf.function(build_finder(model, features), autograph=False)
 
 
 def _read_examples(file: Any, offset: Any, end: Any, count: Any) -> Any:

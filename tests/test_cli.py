@@ -71,6 +71,7 @@ def test_every_command_in_the_docs_parses():
         assert options.parse(arguments)
 
 
+@pytest.mark.slow
 def test_the_python_in_the_docs_runs(exported, scene, records_for, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     records = records_for(tiny_config("compact_foa"))
@@ -79,10 +80,11 @@ def test_the_python_in_the_docs_runs(exported, scene, records_for, tmp_path, mon
         "DIR": exported,
         "RECORDS": records,
         "recording.wav": scene,
+        "recordings": scene.parent,
     }.items():
         Path(name).symlink_to(target)
     scope = {"blocks": soundfile.blocks(scene, 4800)}
-    for page in ("python.md", "edge.md"):
+    for page in ("python.md", "live.md"):
         for code in re.findall(
             r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL
         ):

@@ -77,6 +77,7 @@ def covering(*sections):
 
 
 @pytest.mark.parametrize("name", preset_names())
+@pytest.mark.slow
 def test_preset(name, train_tiny, data, tmp_path):
     config, exported = tiny_config(name), name in covering("features", "model")
     if not (exported or name in covering("features", "model", "stages", "augment")):
@@ -93,6 +94,7 @@ def test_preset(name, train_tiny, data, tmp_path):
         assert runs.load(folder).card.name == name
 
 
+@pytest.mark.slow
 def test_an_ensemble_of_different_features_and_formats(train_tiny, data, tmp_path, cli, refused):
     both, mic = train_tiny("reassembly_active"), train_tiny("seldnet")
     assert cli("ensemble", "--out", tmp_path / "run", both, mic, "--doa_from", mic)[0] == 0
@@ -118,6 +120,7 @@ def test_an_ensemble_of_different_features_and_formats(train_tiny, data, tmp_pat
     )
 
 
+@pytest.mark.slow
 def test_many_classes_on_a_device_whose_channels_are_reordered(tmp_path):
     array = "features.array={device: respeaker_6, channels: [2, 1, 3, 4, 5, 6]}"
     config = tiny_config("compact_mic", array)

@@ -34,6 +34,7 @@ def lay_out(data, root, names):
     return root
 
 
+@pytest.mark.slow
 def test_own_recordings_are_split_trained_on_and_scored(data, trained, tmp_path, cli, refused):
     names = ["day 1/take", "day 2/take", "a.b", "Ünï", "=cmd", "x", "y"]
     own, records, run = lay_out(data, tmp_path / "own", names), tmp_path / "rec", tmp_path / "run"
@@ -162,6 +163,7 @@ def test_a_later_dataset_has_its_classes_splits_and_metric(year, data, tmp_path)
     assert dataset.edition == editions.BY_YEAR[year] and dataset.events(dataset.recordings[0])
 
 
+@pytest.mark.slow
 def test_starss_builds_trains_and_scores_in_its_own_format(data, tmp_path, cli, refused):
     root, run = later_dataset(data, tmp_path / "data", 2022), tmp_path / "run"
     assert cli("build", "--data", root, "--out", tmp_path / "rec")[0] == 0
@@ -249,6 +251,7 @@ def test_classes_that_tau_also_has_are_not_scored_in_its_order(header, tmp_path,
 
 
 @pytest.mark.parametrize("flags", [[], ["--metric=2019"], ["--metric=2020", "--average=macro"]])
+@pytest.mark.slow
 def test_score_repeats_evaluate_on_a_plain_folder_without_being_told(flags, trained, tmp_path, cli):
     own = simulate(tmp_path / "new", 1, 8, seed=1)
     for path in [*own.glob("*_dev/*")]:
@@ -276,6 +279,7 @@ def test_score_repeats_evaluate_on_a_plain_folder_without_being_told(flags, trai
     assert json.loads(scored[1])["seld"] == json.loads(evaluated[1])["seld"]
 
 
+@pytest.mark.slow
 def test_a_flat_arrays_own_files_need_neither_an_elevation_nor_a_rate(tmp_path, cli, refused):
     device = load_array("respeaker_usb")
     made, own = simulate(tmp_path / "made", 1, 6, ["mic"], array=device), tmp_path / "own"

@@ -56,6 +56,7 @@ def test_workers_read_their_own_shares_of_each_batch(records_for):
     np.testing.assert_array_equal(np.concatenate([y["doa"] for _, y in shares]), whole[1]["doa"])
 
 
+@pytest.mark.slow
 def test_two_devices_make_the_steps_of_one(records, alone, tmp_path):
     script = Path(__file__).with_name("replicas.py")
     subprocess.run(
@@ -64,6 +65,7 @@ def test_two_devices_make_the_steps_of_one(records, alone, tmp_path):
     assert_same_weights(tmp_path, alone)
 
 
+@pytest.mark.slow
 def test_two_workers_carry_on_after_one_is_killed(records, alone, tmp_path):
     cluster, run = {"worker": [f"127.0.0.1:{free_port()}" for _ in range(2)]}, tmp_path / "run"
     arguments = ["train", "--records", records, "--out", run, *(f"--set={s}" for s in TINY + SMALL)]
@@ -86,6 +88,16 @@ def test_two_workers_carry_on_after_one_is_killed(records, alone, tmp_path):
     assert [worker.returncode for worker in workers] == [0, 0], logs
     assert all("Carrying on" in log for log in logs)
     assert_same_weights(run, alone)
+
+
+@pytest.mark.slow
+def test_a_worker_that_never_comes_is_waited_for_with_a_limit(records, tmp_path):
+    cluster = {"worker": [f"127.0.0.1:{free_port()}" for _ in range(2)]}
+    task = json.dumps({"cluster": cluster, "task": {"type": "worker", "index": 0}})
+    flags = "train", "--records", records, "--out", tmp_path / "run", "--wait_minutes=0.12"
+    settings = {"env": {**os.environ, "TF_CONFIG": task}, "capture_output": True, "text": True}
+    done = subprocess.run([sys.executable, "-m", "seld_tf", *flags], timeout=90, **settings)
+    assert done.returncode == 1 and "found one missing" in done.stderr
 
 
 def test_mixed_precision_changes_a_crnn_little():

@@ -49,6 +49,7 @@ def test_a_killed_build_carries_on(data, records, tmp_path, cli):
     assert_same_records(tmp_path, records)
 
 
+@pytest.mark.slow
 def test_a_run_killed_between_stages_ends_with_the_same_weights(records, tmp_path, cli):
     command = ["train", "--records", records, *SETS, "--set=stages.more={sed_weight: 1, steps: 2}"]
     assert cli(*command, "--out", tmp_path / "whole")[0] == 0
@@ -77,6 +78,7 @@ def test_a_full_disk_is_one_line_and_the_build_carries_on(data, records, tmp_pat
     assert_same_records(tmp_path, records)
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_the_last_checkpoint(records, tmp_path, cli, monkeypatch):
     write, sizes = Path.write_bytes, []
 
@@ -98,6 +100,7 @@ def test_a_full_disk_leaves_the_last_checkpoint(records, tmp_path, cli, monkeypa
     assert status == 0 and "Carrying on" in log
 
 
+@pytest.mark.slow
 def test_after_a_nan_the_last_good_weights_start_a_new_run(records, tmp_path, cli, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(monitor, "_CHECKPOINT_SECONDS", -1)

@@ -43,6 +43,7 @@ def f_of_each_class(run, data):
     return {name: s["f"] for name, s in summarise(counts, dataset.classes)["classes"].items()}
 
 
+@pytest.mark.slow
 def test_old_classes_survive_data_that_lacks_them(trained, records, data, tmp_path, cli):
     steps = "--set=stages.joint.steps=60"
     status, _, log = cli("train", "--init", trained, "--records", records, "--out", tmp_path, steps)

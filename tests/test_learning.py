@@ -45,6 +45,7 @@ def scenes(features, seed):
 
 
 @pytest.mark.parametrize("name", SMALL)
+@pytest.mark.slow
 def test_a_family_learns_directions(name):
     config = load_config(
         name, [*SMALL[name], "stages.*={steps: 300, rate: 0.01, decay: {kind: linear}}"]

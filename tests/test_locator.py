@@ -151,6 +151,7 @@ def test_evaluate_scores_it_on_every_label(data, tmp_path, cli):
     assert status == 0 and json.loads(out)["f"] > 0.8 and json.loads(out)["le_deg"] < 6
 
 
+@pytest.mark.slow
 def test_an_export_for_one_array_gives_the_same(tmp_path, cli):
     """It is made anew from the Keras layers, so this also holds the shipped graphs to them."""
     samples = in_a_room(PAIR, "respeaker_6")
@@ -174,6 +175,7 @@ def test_a_damaged_copy_is_refused(pair, tmp_path, refused):
     assert "damage" in refused("predict", "--model", folder, "--array", "foa", pair)
 
 
+@pytest.mark.slow
 def test_anyone_can_make_one(pair, tmp_path, cli):
     from seld_tf.training.trainer import train
 

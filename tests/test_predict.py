@@ -58,6 +58,7 @@ def test_the_tflite_file_has_only_built_in_ops(lite):
     ]
 
 
+@pytest.mark.slow
 def test_exporting_again_adds_a_version_and_quantises_only_the_network(
     trained, exported, data, tmp_path, cli
 ):
@@ -76,6 +77,7 @@ def test_exporting_again_adds_a_version_and_quantises_only_the_network(
     assert {types[shape] for shape in ((40, 42), (21, 48, 48), (504, 64))} == {np.float32}
 
 
+@pytest.mark.slow
 def test_an_export_that_disagrees_with_keras_leaves_nothing(
     trained, tmp_path, refused, monkeypatch
 ):

@@ -44,6 +44,7 @@ def server(tmp_path):
             process.kill()
 
 
+@pytest.mark.slow
 def test_build_train_and_predict_through_s3(server, data, scene, tmp_path):
     environment = {key: value for key, value in os.environ.items() if not key.startswith("AWS_")}
     environment |= {"AWS_ACCESS_KEY_ID": "dummy", "AWS_SECRET_ACCESS_KEY": "dummy"}

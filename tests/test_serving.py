@@ -22,7 +22,7 @@ from helpers import amb_bytes, assert_same_events
 
 import seld_tf
 from seld_tf.audio import Layout
-from seld_tf.events import format_events
+from seld_tf.events import format_events, read_events
 from seld_tf.exporters.wav import decode_wav
 from seld_tf.geometry import FOA
 
@@ -31,21 +31,19 @@ client = SimpleNamespace(**runpy.run_path(str(SERVING / "client.py")))
 
 
 @pytest.fixture(scope="module")
-def server(request):
+def server(request, tmp_path_factory):
     if os.environ.get("SELD_SERVING_EXPORT"):
         export, rest, grpc = (
             os.environ[f"SELD_SERVING_{key}"] for key in ("EXPORT", "REST", "GRPC")
         )
-        yield SimpleNamespace(model=seld_tf.load(export), rest=rest, grpc=grpc)
+        yield SimpleNamespace(model=seld_tf.load(export), rest=rest, grpc=grpc, versions=None)
         return
     if sys.platform != "linux":
         pytest.skip("the stand-in needs TensorFlow's Linux library")
     export = request.getfixturevalue("exported")
-    command = [
-        sys.executable,
-        Path(__file__).with_name("serving_stand_in.py"),
-        export / "saved_model",
-    ]
+    versions = tmp_path_factory.mktemp("versions")
+    (versions / "1").symlink_to(export / "saved_model/1")
+    command = [sys.executable, Path(__file__).with_name("serving_stand_in.py"), versions]
     with (
         pytest.MonkeyPatch.context() as patch,
         subprocess.Popen(
@@ -58,6 +56,7 @@ def server(request):
             model=seld_tf.load(export),
             rest=f"http://127.0.0.1:{rest}",
             grpc=f"grpc://127.0.0.1:{grpc}",
+            versions=versions,
         )
 
 
@@ -184,3 +183,57 @@ def test_a_wav_written_to_a_pipe_is_read_to_its_end(server, size):
     content = base64.b64decode(wav(QUIET)["b64"])
     piped = {"b64": base64.b64encode(content[:40] + size + content[44:]).decode()}
     assert len(post(server, "wav", wav=[piped]).json()["outputs"]["time"][0]) == 2
+
+
+@pytest.mark.parametrize("protocol", ["rest", "grpc"])
+@pytest.mark.parametrize(("exports", "restarts"), [(1, 0), (2, 1)])
+def test_exports_in_the_middle_of_a_recording(
+    server, sound, protocol, exports, restarts, monkeypatch
+):
+    if not server.versions:
+        pytest.skip("only the stand-in's versions can be changed")
+    remote, calls = client.connect(getattr(server, protocol), threshold=0.4), []
+    kind = client.Rest if protocol == "rest" else client.Grpc
+    call = kind.call
+
+    def export_after_a_window(self, signature, inputs):
+        if calls == ["serving_default"]:
+            for _ in range(exports):
+                (server.versions / str(1 + len(list(server.versions.iterdir())))).symlink_to("1")
+        calls.append(signature)
+        return call(self, signature, inputs)
+
+    monkeypatch.setattr(kind, "call", export_after_a_window)
+    window = remote.card.windowing.frames * remote.card.windowing.hop
+    long = np.resize(sound, (window + 24000, 4))
+    expected = server.model.with_threshold(0.4).predict(long, 24000)
+    assert_same_events(remote.predict(long, 24000), expected)
+    assert calls.count("card") == restarts
+
+
+@pytest.mark.parametrize("signature", ["serving_default", "wav", "card"])
+def test_every_signature_can_be_batched(server, sound, signature):
+    """With --enable_batching, the server joins requests along the first axis of every input, and
+    splits every output along its own."""
+    inputs = {
+        "serving_default": {"waveform": sound[None, :4800], "sample_rate": np.int32([24000])},
+        "wav": {"wav": np.array([base64.b64decode(wav(sound[:4800])["b64"])], object)},
+        "card": {"ignored": np.array([""])},
+    }[signature]
+    grpc = client.Grpc(server.grpc, "seld")
+    alone = grpc.call(signature, inputs)
+    joined = grpc.call(signature, {key: np.concatenate([x] * 3) for key, x in inputs.items()})
+    assert {key: x.shape for key, x in joined.items()} == {
+        key: (3, *x.shape[1:]) for key, x in alone.items()
+    }
+
+
+def test_a_caller_with_its_own_request_gets_events(server, sound, tmp_path):
+    (tmp_path / "card.json").write_text(post(server, "card", ignored=[""]).json()["outputs"][0])
+    whole = (sound * 32768).astype(np.int16)
+    command = [sys.executable, SERVING / "events.py", tmp_path / "card.json"]
+    answer = post(server, "wav", wav=[wav(whole)]).text
+    (tmp_path / "a.csv").write_text(subprocess.check_output(command, input=answer, text=True))
+    found, expected = read_events(tmp_path / "a.csv"), server.model.predict(whole, 24000)
+    assert expected and [e.label for e in found] == [e.label for e in expected]
+    np.testing.assert_allclose(*([e.onset for e in own] for own in (found, expected)), atol=0.03)

@@ -68,6 +68,7 @@ def test_folders_of_sounds_that_are_refused(tmp_path, refused):
     assert not (tmp_path / "data").exists()
 
 
+@pytest.mark.slow
 def test_the_tutorial(tmp_path, monkeypatch, cli, refused, scene):
     page = (Path(__file__).parents[1] / "docs/tutorial.md").read_text()
     monkeypatch.chdir(tmp_path)
@@ -79,6 +80,8 @@ def test_the_tutorial(tmp_path, monkeypatch, cli, refused, scene):
     tiny["train"].append("--set=stages.joint.steps=120")
     printed = {}
     for line in re.findall(r"^seld-tf (.*)$", re.sub(r" --minutes \d+", "", page), re.MULTILINE):
+        if re.search("audioset|taught", line):  # these need YAMNet, and have tests of their own
+            continue
         name, *arguments = shlex.split(line, comments=True)
         status, printed[name], log = cli(name, *arguments, *tiny.get(name, []))
         assert status == 0, log
@@ -108,6 +111,7 @@ def test_the_tutorial(tmp_path, monkeypatch, cli, refused, scene):
 
 
 @pytest.mark.parametrize("count", [2, 7, 32])
+@pytest.mark.slow
 def test_any_number_of_microphones_builds(count, tmp_path, cli):
     positions = np.random.default_rng(count + 1).normal(size=(count, 3))
     positions *= 0.05 / np.linalg.norm(positions, axis=1, keepdims=True)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zipfile
 from pathlib import Path
 
 import keras
@@ -58,6 +59,19 @@ def test_records_are_read_whole_and_their_run_is_known_as_finished(stored, capfd
     assert keras.tree.flatten(inputs)[0].shape == (2, 32, 16, 5)
     train(config, records.folder, stored / "compact_stream")
     assert "already trained" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("version", range(5, storage.FORMAT_VERSION + 1))
+def test_a_taught_file_gives_the_same_frames(version, reference, tmp_path):
+    parts, file = unpack(version, tmp_path) / "taught", tmp_path / "model.tflite"
+    shutil.copyfile(reference / "yamnet/yamnet.tflite", file)
+    with zipfile.ZipFile(file, "a") as archive:
+        for path in parts.rglob("*.*"):
+            archive.write(path, path.relative_to(parts))
+    with np.load(tmp_path / "taught.npz") as expected:
+        found = seld_tf.load(file).frames(probe(16000), 16000, False)
+        assert expected["activity"].max() > 0.1
+        np.testing.assert_allclose(found["activity"], expected["activity"], atol=0.03)
 
 
 def shape(tree):

@@ -49,6 +49,7 @@ def test_records_and_audio_give_the_same_scores(trained, records_for, data):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_an_interrupted_run_ends_with_the_same_weights(stop, records_for, tmp_path, monkeypatch):
     config = tiny_config("compact_foa", SHALLOW, *TWO_STAGES)
     records = records_for(config)
@@ -72,6 +73,7 @@ def test_an_interrupted_run_ends_with_the_same_weights(stop, records_for, tmp_pa
     assert len(steps) == 13
 
 
+@pytest.mark.slow
 def test_minutes_are_shared_among_the_stages(records_for, tmp_path, monkeypatch):
     """On a clock that moves by one second in each step."""
     now, batch_end = [0.0], monitor.Monitor.on_train_batch_end
@@ -89,6 +91,7 @@ def test_minutes_are_shared_among_the_stages(records_for, tmp_path, monkeypatch)
     assert stages["joint"]["losses"][-1]["rate"] == 0
 
 
+@pytest.mark.slow
 def test_validation_picks_the_best_weights_and_stops(records_for, data, tmp_path, monkeypatch):
     seen, scores = [], iter([0.5, 0.3, 0.4, 0.35, 0.1])
     choose = monitor.Monitor._select
@@ -110,6 +113,7 @@ def test_validation_picks_the_best_weights_and_stops(records_for, data, tmp_path
         select(card, data, 4)
 
 
+@pytest.mark.slow
 def test_a_shared_stage_equals_one_trained_afresh(records_for, tmp_path, capfd):
     small = ["model={filters: [64], doa: {dilations: [1, 2]}, sed: {layers: 1}}"]
     first = tiny_config("trellis_two_stage", *small, "model.doa.units=128", "stages.doa=null")
@@ -124,6 +128,7 @@ def test_a_shared_stage_equals_one_trained_afresh(records_for, tmp_path, capfd):
     )
 
 
+@pytest.mark.slow
 def test_what_train_refuses(records_for, trained, tmp_path, refused):
     records, out = records_for(tiny_config("compact_foa")), tmp_path / "run"
     command = ["train", "--records", records, "--out", out]
@@ -149,6 +154,7 @@ def test_what_train_refuses(records_for, trained, tmp_path, refused):
     assert f"{shard.name}: expected" in refused(*command)
 
 
+@pytest.mark.slow
 def test_cross_validation_pools_the_folds_and_resumes(data, tmp_path, cli):
     copy = shutil.copytree(data, tmp_path / "data")
     sets = [f"--set={item}" for item in (*TINY, *QUICK_MODEL, "decode.threshold=0.01")]

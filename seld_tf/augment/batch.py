@@ -55,6 +55,13 @@ def per_example(values: Tensor, like: Tensor) -> Tensor:
     return ops.reshape(values, (*values.shape, *[1] * (len(like.shape) - len(values.shape))))
 
 
+def take_frames(values: Tensor, picks: Tensor) -> Tensor:
+    """Of `(batch, frames, ...)`, each example's own frames `(batch, n)`."""
+    size, frames = values.shape[:2]
+    rows = picks + frames * np.arange(size, dtype="int32")[:, None]
+    return ops.take(ops.reshape(values, (-1, *values.shape[2:])), rows, axis=0)
+
+
 def weighted(doa: Tensor, factor: Tensor) -> Tensor:
     """A `doa` target with its weights multiplied."""
     return ops.concatenate([doa[..., :1] * per_example(factor, doa), doa[..., 1:]], axis=-1)

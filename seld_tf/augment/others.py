@@ -8,7 +8,7 @@ from scipy import signal
 
 from seld_tf.audio import assorted
 from seld_tf.audio.mel import filterbank
-from seld_tf.augment.batch import Batch, Draws, per_example, power
+from seld_tf.augment.batch import Batch, Draws, per_example, power, take_frames
 from seld_tf.config import Features
 from seld_tf.features.stft import Tensor
 
@@ -49,8 +49,7 @@ def borrow_place(batch: Batch) -> tuple[Tensor, Tensor]:
     means = ops.average_pool(ops.stack([alone, loudness], axis=-1), span, strides=1)
     scores = ops.where(means[..., 0] > 0.999, means[..., 1], 0.0)
     picks = ops.argmax(scores, axis=1)[:, None] + np.arange(frames, dtype="int32") % span
-    picks += frames * np.arange(field.shape[0], dtype="int32")[:, None]
-    borrowed = ops.take(ops.reshape(field, (-1, *field.shape[2:])), picks, axis=0)
+    borrowed = take_frames(field, picks)
     cues = borrowed / ops.maximum(borrowed[..., :1], 1e-30)
     return cues, ops.sign(ops.max(scores, axis=1))
 

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from seld_tf.augment.batch import Batch, Draws, keep_targets, per_example
+from seld_tf.augment.batch import Batch, Draws, keep_targets, per_example, take_frames
 from seld_tf.config import Augment
 
 
@@ -18,17 +18,14 @@ def source_frames(config: Augment, frames: int) -> int:
 def retime(batch: Batch, config: Augment, frames: int, draws: Draws) -> Batch:
     """Plays each example faster or slower by dropping or repeating frames, and jumps a little back
     or ahead at a few places, so that no clip keeps its length and rhythm."""
-    size, available = batch[0].shape[:2]
+    available = batch[0].shape[1]
     time = np.arange(frames, dtype="float32")
     position = (1 + config.time_stretch * draws["speed"]) * time
     if config.splice:
         passed = ops.cast(ops.less(frames * draws["splices"][..., None], time), "float32")
         position += config.splice * frames * ops.sum(draws["jumps"][..., None] * passed, axis=1)
     picks = ops.cast(ops.floor(position), "int32") % available
-    picks += available * np.arange(size, dtype="int32")[:, None]
-    return keras.tree.map_structure(
-        lambda x: ops.take(ops.reshape(x, (-1, *x.shape[2:])), picks, axis=0), batch
-    )
+    return keras.tree.map_structure(lambda x: take_frames(x, picks), batch)
 
 
 def silence(batch: Batch, chance: float, draws: Draws) -> Batch:

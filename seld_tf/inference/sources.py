@@ -69,7 +69,10 @@ def find_sources(
     presence, metres = frames["presence"], frames.get("source_distance")
     if other:
         scores = np.concatenate([1 - scores.sum(axis=-1, keepdims=True), scores], axis=-1)
-    for row, levels in enumerate((presence * scores.sum(axis=-1)).tolist()):
+    totals = presence * scores.sum(axis=-1)
+    scored = np.flatnonzero(scores.max(axis=(0, 1), initial=0) > _LEAST_SCORE)  # few, of hundreds
+    labels, scores = (scored + (NO_CLASS if other else 0)).tolist(), scores[..., scored]
+    for row, levels in enumerate(totals.tolist()):
         if max(levels) <= floor:
             continue
         heard = [(place, level) for place, level in enumerate(levels) if level > floor]
@@ -78,7 +81,7 @@ def find_sources(
             azimuth, elevation = azimuths.item(row, place), elevations.item(row, place)
             vector = cartesian(math.radians(azimuth), math.radians(elevation), _FLOATS)
             bearing = normalised([cosine(axis, vector) for axis in plane]) if plane else vector
-            shares = enumerate(scores[row, place].tolist(), NO_CLASS if other else 0)
+            shares = zip(labels, scores[row, place].tolist(), strict=True)
             there = presence.item(row, place)
             votes = [(label, there * share) for label, share in shares if share > _LEAST_SCORE]
             if not votes:

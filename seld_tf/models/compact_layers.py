@@ -45,6 +45,8 @@ class Cues(layers.Layer):
     the vectors of the frames before.
     """
 
+    LEVELS = slice(0, 3, 2)  # the first log power and the bin's rise, which say nothing of a room
+
     def call(self, inputs: Sequence[Tensor]) -> Tensor:
         *now, vectors, heard, history, earlier = inputs
         bins = vectors.shape[2]

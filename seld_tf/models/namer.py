@@ -17,7 +17,7 @@ from seld_tf.features.layers import Field
 from seld_tf.features.stft import Tensor
 from seld_tf.geometry.arrays import Reach
 from seld_tf.inference.locator import BUILT_IN
-from seld_tf.models.compact_layers import bin_cues
+from seld_tf.models.compact_layers import Cues, bin_cues
 from seld_tf.models.context import Context
 from seld_tf.models.locator import best_maps, build_locator, is_locator_block
 from seld_tf.models.namer_layers import Beams, Names, Peaks, SameSource
@@ -41,7 +41,7 @@ def build_namer(
     found, directions, bearings = _find(field, model, features, reach, context)
 
     cues, vectors = bin_cues(field, features.frames(model.level_seconds), context)
-    levels = cues[..., 0:3:2]
+    levels = cues[..., Cues.LEVELS]
     along, shares = Beams(step, name="beams")([context.extend(vectors, step), found, bearings])
     # In digital silence the maps are flat, and their peaks are rounding noise that must not spread.
     heard = ops.cast(Field.loudness(field)[:, ::step] > 0, field.dtype)

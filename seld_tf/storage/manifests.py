@@ -8,7 +8,7 @@ from seld_tf.errors import SeldError
 from seld_tf.storage.files import Json, read_json
 from seld_tf.storage.paths import Place
 
-FORMAT_VERSION = 4  # earlier ones lack some fields, whose defaults give their behaviour
+FORMAT_VERSION = 5  # earlier ones lack some fields, whose defaults give their behaviour
 MANIFEST = "manifest.json"
 UNFINISHED = "unfinished"
 

@@ -8,12 +8,16 @@ Run it once for each new format version, and never change the archives of earlie
 import shutil
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
+import soundfile
 
 import seld_tf
 from seld_tf.cli.main import main
+from seld_tf.inference.tagging.yamnet import NAMES_FILE
+from tfrecords_builder.simulation import sounds
 
 SMALL = ["features.mel_bands=16", "stages.*.steps=3", "train={batch_size: 2, window_seconds: 0.64}"]
 SMALL += ["inference.window_seconds=1.28"]
@@ -44,6 +48,24 @@ def write(folder, data):
         rate = loaded.card.sample_rate
         np.savez(folder / f"{name}.npz", **loaded.frames(probe(rate), rate, False))
     run("export", "--model", folder / "compact_stream", "--out", folder / "export")
+    write_taught(folder, data)
+
+
+def write_taught(folder, data):
+    """A taught file's archive, without the parts that are YAMNet's."""
+    rng = np.random.default_rng(0)
+    for name in ("alarm", "hiss"):
+        (data / "sounds" / name).mkdir(parents=True)
+        soundfile.write(
+            data / "sounds" / name / "a.wav", sounds.generate(name, 2, 16000, rng) / 9, 16000
+        )
+    flags = "--array=foa", "--set=train.scene_minutes=0.5", "--out", data / "taught"
+    run("teach", "--sounds", data / "sounds", *flags)
+    with zipfile.ZipFile(data / "taught/model.tflite") as archive:
+        archive.extractall(folder / "taught", set(archive.namelist()) - {NAMES_FILE})
+    np.savez(
+        folder / "taught.npz", **seld_tf.load(data / "taught").frames(probe(16000), 16000, False)
+    )
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from scipy import fft
 from seld_tf.audio.assorted import log_uniform
 from seld_tf.geometry import SPEED_OF_SOUND, Array, to_angles, to_vectors
 from seld_tf.geometry.diffuse import diffuse
-from tfrecords_builder.simulation.rooms import add_arrivals, image_sources
+from tfrecords_builder.simulation.rooms import add_arrivals, image_sources, reach_within
 
 _CELLS = np.array(
     [c for c in itertools.product(range(-3, 4), repeat=3) if 0 < np.abs(c).sum() <= 3]
@@ -76,9 +76,7 @@ class Place:
     def reflections(self, array: Array, source: np.ndarray, rate: int) -> np.ndarray:
         """As `Room.reflections`. A source beyond a wall is moved in, and keeps its level."""
         distance = float(np.linalg.norm(source))
-        with np.errstate(divide="ignore"):
-            room_left = np.where(source > 0, self.size - self.listener, self.listener) / abs(source)
-        inside = source * min(1, 0.9 * room_left.min())
+        inside = source * min(1, 0.9 * reach_within(self.size, self.listener, source))
         images = image_sources(_CELLS, self.size, self.listener, inside)
         near = np.where(_CELLS < 0, (abs(_CELLS) + 1) // 2, abs(_CELLS) // 2)
         gains = np.prod(self.walls[:, 0] ** near * self.walls[:, 1] ** (abs(_CELLS) - near), axis=1)

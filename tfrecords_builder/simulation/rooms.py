@@ -8,6 +8,7 @@ import itertools
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import fft
 
 from seld_tf.geometry import SPEED_OF_SOUND
@@ -32,6 +33,14 @@ def direct(array: Array, sources: np.ndarray, rate: int) -> np.ndarray:
     lead = round(LEAD_SECONDS * rate) / rate
     spectra = array.response(sources / distances, hz) * np.exp(-2j * np.pi * lead * hz)
     return (fft.irfft(spectra, samples) / distances[..., None]).swapaxes(1, 2).astype(np.float32)
+
+
+def reach_within(
+    size: ArrayLike, listener: ArrayLike, vectors: np.ndarray, gap: float = 0
+) -> float:
+    """By how much these vectors from the listener may be multiplied, to end `gap` from a wall."""
+    space = np.where(vectors > 0, np.subtract(size, listener), listener)
+    return float(1 / np.max(np.abs(vectors) / (space - gap)))
 
 
 def image_sources(
@@ -77,8 +86,7 @@ class Room:
 
     def reach(self, directions: np.ndarray) -> float:
         """How far a source may be, to stay clear of the walls in all these directions `(n, 3)`."""
-        space = np.where(directions > 0, np.subtract(self.size, self.listener), self.listener)
-        return float(1 / np.max(np.abs(directions) / (space - _WALL_GAP)))
+        return reach_within(self.size, self.listener, directions, _WALL_GAP)
 
     @property
     def _absorption(self) -> float:
