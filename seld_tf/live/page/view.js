@@ -154,7 +154,8 @@ function drawTimeline() {
       stroke(pen, at(before.time, before.azimuth), at(line.time, line.azimuth), colour, 4);
     });
     const [x, y] = at(path[0].time, path[0].azimuth), room = width - pen.measureText(event.label).width;
-    if (about.named) write(pen, event.label, [Math.min(x, room), y < 30 ? y + 15 : y - 13], colour, "left");
+    const below = y < 30 || path.at(-1).azimuth > path[0].azimuth + 10;  // clear of a rising line
+    if (about.named) write(pen, event.label, [Math.min(x, room), y + (below ? 14 : -13)], colour, "left");
   }
 }
 
