@@ -103,8 +103,12 @@ def run(args: Arguments) -> None:
         if args.view:
             from seld_tf.live.view import View
 
-            about = {"model": card.name, "array": stream.layout.arrays[0].title}
-            about |= {"ambiguous": card.ambiguous, "named": card.names_sources}
+            about = {
+                "model": card.name,
+                "array": stream.layout.arrays[0].title,
+                "ambiguous": card.ambiguous,
+                "named": card.names_sources,
+            }
             view = opened.enter_context(View(args.port, about))
             note(f"The live page is {view.url}")
         listen(stream, given.blocks, view, given.age if args.wall_clock else None)

@@ -70,8 +70,10 @@ class TaggerSystem(keras.Model):
 
     def call(self, waveform: Any) -> dict[str, Any]:
         found = self.locator(waveform)
-        angles = (found[f"source_{name}"] * (np.pi / 180) for name in ("azimuth", "elevation"))
-        presence, vectors = found["presence"], cartesian(*angles, keras.ops)
+        azimuth, elevation = (
+            found[f"source_{a}"] * (np.pi / 180) for a in ("azimuth", "elevation")
+        )
+        presence, vectors = found["presence"], cartesian(azimuth, elevation, keras.ops)
         scores = tf.map_fn(
             lambda recording: self._name(*recording),
             (waveform, presence, vectors),

@@ -57,6 +57,10 @@ def _draw(
     if not classes or chance < _GENERATED_SHARE:
         kind = "speech" if rng.random() < _TALKING_SHARE else None
         return GENERATED, assorted.draw(rate, rng, longest, kind)
-    clips = others if others and chance > 1 - _OTHERS_SHARE else classes[rng.integers(len(classes))]
-    clip, slower = clips[rng.integers(len(clips))], 1 + rng.uniform(-_SPEED, _SPEED)
+    clips = (
+        others
+        if others and chance > 1 - _OTHERS_SHARE
+        else classes[int(rng.integers(len(classes)))]
+    )
+    clip, slower = clips[int(rng.integers(len(clips)))], 1 + rng.uniform(-_SPEED, _SPEED)
     return clip.fingerprint, clip.draw(rng, longest / slower, round(rate * slower))
