@@ -57,7 +57,9 @@ def load(
 def _open(model: PathLike, overrides: Sequence[str], array: Array | None) -> Model:
     path = place(model)
     if not path.exists():
-        raise SeldError(f"{path}: expected a run, a SavedModel or a .tflite file; found nothing")
+        raise SeldError(
+            f"{path}: expected locator, audioset, a run, a SavedModel or a .tflite file; found nothing"
+        )
     if not path.is_dir() or is_taught_run(model):
         return open_lite(local(path), None, overrides).model()
     from seld_tf.exporters import saved_model

@@ -76,7 +76,7 @@ def test_the_python_in_the_docs_runs(exported, scene, records_for, tmp_path, mon
     monkeypatch.chdir(tmp_path)
     records = records_for(tiny_config("compact_foa"))
     for name, target in {
-        "export": exported,
+        "exported": exported,
         "DIR": exported,
         "RECORDS": records,
         "recording.wav": scene,

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from seld_tf import Event
@@ -171,6 +171,19 @@ def test_a_source_of_no_class_is_left_out_or_reported_as_other(classes):
     assert dog.distances(np.array([0, 1])) == pytest.approx([1, 2]) and 1.4 < dog.distance < 1.5
     both = events([found], replace(TRACKED, follow_other=True, report_other=True), classes)
     assert sorted((e.label, round(e.azimuth)) for e in both) == [("dog", 30), ("other", -90)]
+
+
+@given(st.lists(st.tuples(st.integers(1, 12), st.floats(0, 1), st.floats(0, 1)), max_size=6))
+@example([(3, 1, 0), (12, 1, 0.58)])
+@pytest.mark.parametrize("share", [0.3, 0.6])
+def test_no_update_has_a_confidence_below_the_threshold(share, stretches):
+    limits = replace(TRACKED, start=0.6, follow_other=True, report_other=True, no_class_share=share)
+    decoder, updates = Decoder(["a"], 0.02, limits, report_every=1), []
+    for count, presence, score in stretches:
+        ones = np.ones((count, 1))
+        found = {"activity": ones, "presence": presence * ones, "scores": score * ones[..., None]}
+        updates += decoder.push(found | {"source_azimuth": ones, "source_elevation": ones})
+    assert all(update.confidence > 0.6 for update in updates + decoder.finish())
 
 
 @pytest.mark.parametrize(("moment", "labels"), [(5, []), (60, ["a"])])

@@ -6,6 +6,7 @@ from helpers import angle, in_a_room
 
 from seld_tf import SeldError
 from seld_tf.datasets import open_dataset
+from seld_tf.datasets.layout import unpaired_labels
 from seld_tf.events import Event, read_events
 from seld_tf.inference.aiming import with_measured_directions
 
@@ -14,6 +15,7 @@ RAVEN = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\t
 TYPED = {
     "take.txt": "0.500000\t3.000000\tfan\n\\\t100.0\t900.0\n1.500000\t4.500000\ttap water\n",
     "take.TXT": "\ufeff\r\n0,5\t3\t fan \r\n\r\n1,5  4,5  tap water\r\n",
+    "titled.txt": 'My labels\n\n"0.5"\t"3"\t"fan"\n"1.5"\t"4.5"\t"tap water"\n',
     "take.csv": "Class;Onset;Offset\nfan;0,5;3\ntap water;1,5;4,5\n",
     "take.Table.1.selections.txt": RAVEN
     + "1\tWaveform 1\t1\t0.5\t3\t0\tfan\n1\tSpectrogram 1\t1\t0.5\t3\t0\tfan\n"
@@ -46,7 +48,7 @@ def assert_where_the_truth_is(found):
 
 @pytest.mark.parametrize("name", TYPED)
 def test_overlapping_labels_without_angles_get_their_own_sources(name, folder, capfd):
-    (folder / name).write_text(TYPED[name], newline="")
+    (path := folder / name.replace("titled", "take")).write_text(TYPED[name], newline="")
     found = labels(folder)
     assert [(e.label, e.onset, e.offset) for e in found] == [
         (e.label, e.onset, e.offset) for e in TRUTH
@@ -54,7 +56,7 @@ def test_overlapping_labels_without_angles_get_their_own_sources(name, folder, c
     assert_where_the_truth_is(found)
     assert capfd.readouterr().err.count("model-labelled") == 1
     with pytest.raises(SeldError, match="expected an azimuth"):
-        read_events(folder / name)
+        read_events(path)
 
 
 def test_a_given_direction_is_kept_and_its_source_is_taken(folder):
@@ -102,3 +104,28 @@ def test_check_reads_a_label_track_and_finds_a_stray_one(folder, cli):
     assert not status and "tap water" in out
     (folder / "tkae.txt").write_text(TYPED["take.txt"])
     assert "tkae.txt: expected a recording" in cli("check", "--data", folder)[1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["\n", "48.137 11.575", "Start time 10:02, end time 10:07", "The class, onset and offset"],
+)
+def test_a_note_is_no_label_file(text, folder):
+    (folder / "labels").mkdir()
+    (folder / "labels/take.csv").write_text(TYPED["take.csv"])
+    for name in ("take.txt", "README.txt"):
+        (folder / name).write_text(text)
+    dataset = open_dataset(folder, ["foa"])
+    assert dataset.recordings[0].labels.suffix == ".csv" and not unpaired_labels(folder, dataset)
+    (folder / "take.txt").write_text(TYPED["take.txt"])
+    with pytest.raises(SeldError, match="expected one label file"):
+        open_dataset(folder, ["foa"])
+
+
+def test_a_raven_table_with_columns_of_its_users(tmp_path):
+    header = "Begin Time (s)\tEnd Time (s)\tElement\tSpecies\tAnnotation\n"
+    (tmp_path / "a.txt").write_text(header + "1\t2\tA\twren\tfaint\n3\t4\tB\t\tcar\n")
+    assert [e.label for e in read_events(tmp_path / "a.txt", needs_direction=False)] == [
+        "wren",
+        "car",
+    ]

@@ -20,7 +20,7 @@ from seld_tf.audio import sound_cards
 from seld_tf.audio.sound_cards import Interruption, SoundCard
 from seld_tf.events import Event
 from seld_tf.inference import Stream
-from seld_tf.live.loop import listen
+from seld_tf.live.loop import _until_stopped, listen
 
 RATE = 16000
 ALSA = Path("/usr/share/alsa/alsa.conf")
@@ -87,8 +87,9 @@ def test_a_device_that_fails_or_hangs_is_opened_again(failure, card, samples, mo
         np.testing.assert_array_equal(next(items), first)
         subprocess.run(["kill", f"-{failure.value}", str(device._process.pid)], check=True)
         began = time.monotonic()
-        breaks = list(itertools.islice((x for x in items if isinstance(x, Interruption)), 2))
-        assert [item.kind for item in breaks] == ["disconnected", "reconnected"]
+        breaks = list(itertools.islice((x for x in items if isinstance(x, Interruption)), 3))
+        assert [item.kind for item in breaks] == ["disconnected", "disconnected", "reconnected"]
+        assert breaks[1].seconds >= 0.2 and not breaks[1].message  # events end while it is away
         assert sum(item.seconds for item in breaks) == pytest.approx(
             time.monotonic() - began, abs=0.3
         )
@@ -122,3 +123,12 @@ def test_the_wall_clock_counts_back_from_the_newest_sample(samples, capfd):
     onset = lines_of(capfd)[0]
     ago = datetime.now(UTC) - datetime.fromisoformat(onset["wall_clock"])
     assert ago.total_seconds() == pytest.approx(100 + 2.56 - onset["time"], abs=1)
+
+
+def test_a_second_signal_ends_a_stream_that_is_stuck():
+    items = _until_stopped(itertools.count())
+    next(items)
+    signal.raise_signal(signal.SIGINT)
+    with pytest.raises(KeyboardInterrupt):
+        signal.raise_signal(signal.SIGINT)
+    assert not list(items)

@@ -87,7 +87,7 @@ def test_the_tutorial(tmp_path, monkeypatch, cli, refused, scene):
         assert status == 0, log
     assert {"check", "simulate", "build", "train", "export", "predict"} <= printed.keys()
 
-    model = "export/model.tflite"
+    model = "exported/model.tflite"
     recording = open_dataset("data", ["mic"]).only([1]).recordings[0]
     streamed = cli("stream", "--model", model, recording.audio["mic"])[1]
     assert {json.loads(line)["ambiguous"] for line in streamed.splitlines()} == {"up-down"}

@@ -125,6 +125,15 @@ def test_real_talkers_are_speech_without_tensorflow(reference):
         assert any(angle((float(row[3]), 0), (azimuth, 0)) < 15 for row in rows)
 
 
+def test_bangs_are_not_speech_for_want_of_another_class(reference):
+    folder = reference / "recordings"
+    model = seld_tf.load(
+        "audioset", array=folder / "hat.yaml", classes=["Speech", "Music", "Animal"]
+    )
+    assert not model.predict(folder / "hat_outdoors.flac")
+    assert {event.label for event in model.predict(folder / "hat_speech.flac")} == {"Speech"}
+
+
 def test_live_a_name_comes_within_a_second_of_the_onset(duet):
     samples = soundfile.read(duet, dtype="float32")[0]
     for delay in range(0, 7680, 1920):  # wherever the onset lies in a block
@@ -140,6 +149,7 @@ def test_live_a_name_comes_within_a_second_of_the_onset(duet):
     [
         "rooster: ['Chicken, rooster']\nDog: [Dog]",
         "\ufeff# mine\r\n\r\nrooster: [chicken, ROOSTER]\r\nDog:  dog \r\n",
+        "rooster: Chicken, rooster\nDog: dog, Dog",
         "rooster:\n  - chicken,  rooster\nDog: Dog",
     ],
 )

@@ -40,7 +40,7 @@ class Rest:
 
     def __init__(self, address: str, name: str) -> None:
         self._session, self._url = requests.Session(), f"{address.rstrip('/')}/v1/models/{name}"
-        patient = Retry(total=4, backoff_factor=0.5, allowed_methods=None)  # for a restart
+        patient = Retry(total=4, read=1, backoff_factor=0.5, allowed_methods=None)  # for a restart
         self._session.mount(self._url, HTTPAdapter(max_retries=patient))
         self._version = self._send("GET", "/metadata")["model_spec"]["version"]
 
@@ -117,6 +117,8 @@ class Served:
         self._model = adjust(newest_version(address, name))
 
     def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):  # as `copy` asks, of an object that has no model yet
+            raise AttributeError(name)
         if not callable(value := getattr(self._model, name)):
             return value
 

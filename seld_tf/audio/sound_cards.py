@@ -24,7 +24,8 @@ OPENING_SECONDS, STALLED_SECONDS, RETRY_SECONDS = 20, 3, 1
 
 @dataclass(frozen=True)
 class Interruption:
-    """A break in the audio. So many `seconds` have passed without any."""
+    """A break in the audio. So many `seconds` have passed without any. One without a
+    `message` only prolongs the one before."""
 
     kind: Literal["overrun", "disconnected", "reconnected"]
     message: str
@@ -80,7 +81,7 @@ class SoundCard:
                 if connected:
                     yield Interruption("disconnected", str(error), self._missed(time.monotonic()))
                 connected = False
-                self._reopen()
+                yield from self._reopen()
                 continue
             block = np.frombuffer(data, np.float32).reshape(-1, self.channels)
             start = recorded_at - len(block) / self.rate
@@ -98,9 +99,11 @@ class SoundCard:
         self.recorded_at += seconds
         return seconds
 
-    def _reopen(self) -> None:
+    def _reopen(self) -> Iterator[Interruption]:
+        """Tells of the time that passes meanwhile, so that what was sounding can end."""
         while True:
             time.sleep(RETRY_SECONDS)
+            yield Interruption("disconnected", "", self._missed(time.monotonic()))
             with suppress(SeldError):
                 self._open(self.channels, self.rate)
                 return

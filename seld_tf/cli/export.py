@@ -10,6 +10,7 @@ from typing import Any
 from absl import flags
 
 from seld_tf.cli.options import Arguments, Options, given_array, start_tensorflow
+from seld_tf.console import note
 
 
 def define(options: Options) -> None:
@@ -47,6 +48,8 @@ def run(args: Arguments) -> None:
     is_tagger = args.model == AUDIOSET or is_taught_run(args.model)
     if is_tagger and args.any_array:
         raise SeldError(f"--any_array: expected a locator, found {args.model}")
+    if is_tagger and args.quantize:
+        note("YAMNet has 8-bit weights already, so --quantize changes nothing.")
     trained: Any
     if is_tagger:
         trained = open_lite(args.model, array, args.set, args.classes)

@@ -74,8 +74,8 @@ def run(args: Arguments) -> None:
     from seld_tf.inference.lite import open_lite, takes_any_array
     from seld_tf.live.loop import listen
 
-    if args.device and args.paths:
-        raise flags.Error("expected either --device or a recording")
+    if args.device and (args.paths or args.loop):
+        raise flags.Error("expected either --device, or a recording and any --loop")
     array, open_model = given_array(args), partial(open_lite, args.model, classes=args.classes)
     model = open_model(array) if array or args.device or not takes_any_array(args.model) else None
     with ExitStack() as opened:

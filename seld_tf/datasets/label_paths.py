@@ -7,19 +7,20 @@ from pathlib import Path
 from seld_tf.datasets.listing import walk
 from seld_tf.errors import SeldError
 from seld_tf.events import audacity, delimited
+from seld_tf.events.label_files import lists_events
 
 _RAVEN_ENDING = re.compile(r"(\.table\.\d+)?\.selections$", re.IGNORECASE)
-_LABEL_HEADER = re.compile(r"onset.+offset|(begin|start).?time.+end.?time", re.IGNORECASE)
 
 
 def walk_labels(folder: Path) -> list[Path]:
-    """The CSV files, and the text files that hold labels. An empty one beside a CSV does not."""
+    """The CSV files, and the text files that hold labels. A blank one is an Audacity track without
+    labels, unless a CSV file has its name."""
     tables = walk(folder, {".csv"})
-    named = {path.with_suffix("") for path in tables}
+    stems = {path.stem.casefold() for path in tables}
     texts = [
         path
         for path in walk(folder, {audacity.SUFFIX})
-        if _holds_labels(path) and (path.stat().st_size or path.with_suffix("") not in named)
+        if (path.stem.casefold() not in stems if is_blank_text(path) else _holds_labels(path))
     ]
     return sorted([*tables, *texts])
 
@@ -37,8 +38,18 @@ def recording_stem(labels: Path) -> str:
     return _RAVEN_ENDING.sub("", labels.stem)
 
 
+def is_blank_text(path: Path) -> bool:
+    """Such a file says nothing of whether its folder is labelled."""
+    lines = _text_lines(path) if path.suffix.lower() == audacity.SUFFIX else None
+    return lines is not None and not "".join(lines).strip()
+
+
 def _holds_labels(path: Path) -> bool:
+    lines = _text_lines(path)
+    return lines is not None and lists_events(path, lines)
+
+
+def _text_lines(path: Path) -> list[str] | None:
     with suppress(SeldError):  # it is no text of ours
-        lines = delimited.read_lines(path)
-        return audacity.is_label_track(path, lines) or any(map(_LABEL_HEADER.search, lines[:50]))
-    return False
+        return delimited.read_lines(path)
+    return None

@@ -8,7 +8,7 @@ from seld_tf.datasets import description, editions, folds, splits
 from seld_tf.datasets.dataset import Dataset, Recording
 from seld_tf.datasets.description import TERMS_FILE, Report, refuse
 from seld_tf.datasets.folds import EVALUATION, FOUR_FOLDS
-from seld_tf.datasets.label_paths import labels_by_stem, recording_stem, walk_labels
+from seld_tf.datasets.label_paths import is_blank_text, labels_by_stem, recording_stem, walk_labels
 from seld_tf.datasets.listing import by_name, by_stem, walk_takes
 from seld_tf.errors import SeldError
 from seld_tf.events import delimited
@@ -132,7 +132,7 @@ def unpaired_labels(root: PathLike, dataset: Dataset) -> list[Path]:
         path
         for home in homes or [root]
         for path in walk_labels(home)
-        if path not in used and _says_something(path)
+        if path not in used and not is_blank_text(path)
     ]
 
 
@@ -163,23 +163,19 @@ def _plain(
         places: list[Path | str | None] = [path.parent, path.parent.name]
         if name == path.stem:  # no other recording has this name, so its labels may lie anywhere
             places.append(None)
-        if len(beside := candidates.get((path.parent, path.stem.casefold()), [])) > 1:
-            raise SeldError(f"{path}: expected one label file, found {beside[0]} and {beside[1]}")
-        for near in places:
-            if len(found := candidates.get((near, path.stem.casefold()), [])) == 1:
-                labels.setdefault(name, found[0])
+        nearest_first = [candidates.get((near, path.stem.casefold()), []) for near in places]
+        kinds = {found.suffix.lower(): found for own in nearest_first for found in own}
+        if len(both := list(kinds.values()) if len(kinds) > 1 else nearest_first[0]) > 1:
+            raise SeldError(f"{path}: expected one label file, found {both[0]} and {both[1]}")
+        if only := next((own for own in nearest_first if len(own) == 1), None):
+            labels[name] = only[0]
     return _pair(
         sounds,
         labels,
         None,
         report,
-        labelled=any(_says_something(own[0]) for own in candidates.values()),
+        labelled=any(not is_blank_text(own[0]) for own in candidates.values()),
     )
-
-
-def _says_something(labels: Path) -> bool:
-    """An empty text file may be anything."""
-    return labels.suffix.lower() == ".csv" or labels.stat().st_size > 0
 
 
 def _pair(

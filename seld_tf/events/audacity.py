@@ -10,23 +10,33 @@ SUFFIX = ".txt"
 _FREQUENCIES = "\\"  # starts the line that follows a label with a spectral selection
 
 
-def label_rows(lines: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each label's line number and cells. Where an editor has made spaces of the tabs, those do."""
-    for number, line in enumerate(lines, 1):
-        if line.strip() and not line.startswith(_FREQUENCIES):
-            cells = [cell.strip() for cell in line.split(None, 2)]
-            yield number, dict(zip(("onset", "offset", "class"), cells, strict=False))
+def label_rows(path: Path, lines: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each label's line number and cells. Where an editor has made spaces of the tabs, those do. A
+    title above the first line with tabs is left out."""
+    tabbed = (index for index, line in enumerate(lines[:50]) if "\t" in line.strip())
+    first_tabbed = next(tabbed, 0) if path.suffix.lower() == SUFFIX else 0
+    for index, line in enumerate(lines):
+        cells = delimited.split(line, "\t") if "\t" in line else line.split(None, 2)
+        if not cells or cells[0].startswith(_FREQUENCIES):
+            continue
+        if index >= first_tabbed or delimited.seconds(cells[0]) is not None:
+            cells[2:] = [" ".join(cells[2:])]
+            yield index + 1, dict(zip(("onset", "offset", "class"), cells, strict=False))
 
 
 def is_label_track(path: Path, lines: Sequence[str]) -> bool:
-    """An empty .txt file is one without labels. Rows of numbers alone are a frame file's."""
-    _, first = next(label_rows(lines), (0, {}))
+    """A blank .txt file is one without labels. Rows of numbers alone are a frame file's."""
+    number, first = next(label_rows(path, lines), (0, {}))
+    is_text = path.suffix.lower() == SUFFIX
     if not first:
-        return path.suffix.lower() == SUFFIX
-    timed = all(delimited.seconds(first.get(key, "")) is not None for key in ("onset", "offset"))
+        return is_text and not "".join(lines).strip()
     words = first.get("class", "").replace(",", " ").replace(";", " ").split()
-    numbers = len(words) > 1 and all(delimited.number(word) is not None for word in words)
-    return timed and not numbers and (path.suffix.lower() == SUFFIX or bool(words))
+    if len(words) > 1 and all(delimited.number(word) is not None for word in words):
+        return False
+    onset, offset = (delimited.seconds(first.get(key, "")) for key in ("onset", "offset"))
+    if is_text and "\t" in lines[number - 1]:  # as it was exported, so a fault in it is named
+        return onset is not None or offset is not None
+    return onset is not None and offset is not None and onset <= offset and bool(words)
 
 
 def format_label_track(events: Iterable[Event]) -> str:

@@ -35,7 +35,10 @@ _COLUMNS = {
 _OTHER_CLASS_COLUMNS = ("species", "annotation")  # in Raven's tables, if there is none of those
 # Punctuation, and our own units. With any other unit, such as ms or rad, a heading is not known.
 _IGNORED = r"[(\[](?:s|sec|seconds|deg|degrees|m)[)\]]|[^a-z]"
-_LIKE_A_DIRECTION = "az|el|angle|bearing|direction|doa|theta|phi$|x$"
+_LIKE_AN_ELEVATION = "(el|ele)(rad|radians|deg)?$|elev"
+_LIKE_A_DIRECTION = (
+    f"az|angle|bearing|direction|doa|heading|theta|yaw|(pan|phi|x)$|{_LIKE_AN_ELEVATION}"
+)
 _LONGEST_MOVE = 150  # degrees; towards 180 the shortest way is ill-defined
 _OF_EVENTS = ("class", "onset", "offset")
 _ANGLES = ("azimuth", "elevation")
@@ -116,7 +119,7 @@ def read_events(
 
 
 def _label_track_rows(lines: list[str], path: PathLike) -> Iterator[_Row]:
-    for number, cells in audacity.label_rows(lines):
+    for number, cells in audacity.label_rows(Path(path), lines):
         row = _Row(cells)
         row.where = f"{path}, line {number}"
         yield row
@@ -143,6 +146,7 @@ def _rows(
         recordings.add(row.get("recording"))
         if len(recordings) > 1:
             raise SeldError(f"{row.where}: expected the events of one recording, found a second")
+        row["class"] = row.get("class") or row.get("annotation", "")
         if "view" in header and (selection := row.get("selection")):
             if selection in selections:  # Raven repeats one for each of its views and channels
                 continue
@@ -235,15 +239,29 @@ def _column_names(cells: list[str]) -> list[str]:
     return names
 
 
-def _find_header(lines: list[str], path: PathLike) -> tuple[int, str, list[str]]:
+def lists_events(path: Path, lines: list[str]) -> bool:
+    """Whether a text file is Audacity's or Raven's, and not a note that mentions labels."""
+    tabbed = (separator == "\t" for _, separator, _ in _headers(lines))
+    return audacity.is_label_track(path, lines) or any(tabbed)
+
+
+def _headers(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
+    """The index, separator and column names of each early line that could be the header."""
     for index, line in enumerate(lines[:50]):
         for separator in delimited.SEPARATORS + " ":
             header = _column_names(delimited.split(line, separator))
             needed = _OF_EVENTS if "onset" in header else _OF_TRACKS
+            if separator == " ":  # a title may have those words too
+                needed = (*needed, "azimuth")
             once = all(header.count(name) == 1 for name in needed)
             if once and all(header.count(name) < 2 for name in _ANGLES):
-                _check_angle_headings(header, path)
-                return index, separator, header
+                yield index, separator, header
+
+
+def _find_header(lines: list[str], path: PathLike) -> tuple[int, str, list[str]]:
+    if first := next(_headers(lines), None):
+        _check_angle_headings(first[2], path)
+        return first
     found = next((line for line in lines if line.strip()), "an empty file")
     raise SeldError(
         f"{path}: expected a header with {', '.join(_OF_EVENTS + _ANGLES)}; found {found:.70}"
@@ -252,7 +270,7 @@ def _find_header(lines: list[str], path: PathLike) -> tuple[int, str, list[str]]
 
 def _check_angle_headings(header: list[str], path: PathLike) -> None:
     """A heading with another unit or name must not pass for a file without that angle."""
-    if "elevation" not in header and any(name.startswith("el") for name in header):
+    if "elevation" not in header and any(re.match(_LIKE_AN_ELEVATION, name) for name in header):
         raise SeldError(f"{path}: expected a header with elevation in degrees, found another")
     if "azimuth" not in header and any(re.match(_LIKE_A_DIRECTION, name) for name in header):
         raise SeldError(f"{path}: expected a header with azimuth in degrees, found another")

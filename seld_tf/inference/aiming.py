@@ -48,7 +48,7 @@ def measure_directions(
     """Each label without a direction takes the path of the source whose times fit it best. Labels
     that overlap take different sources, if there are enough."""
     card, array = locator.card, locator.layout.arrays[0]
-    frames = locator.frames(recording.take)
+    frames = locator.frames(recording.take, check_format=False)  # which is for the command itself
     decoder = decode([frames], card.classes, card.hop_seconds, card.thresholds, card.array)
     decoder.finish()
     sources, aimed = decoder.events, list(labels)

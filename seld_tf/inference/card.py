@@ -121,7 +121,7 @@ class Card:
         """For a device whose microphones are the model's, though its files may differ."""
         if array is None:
             return self.layout
-        self.check_array([array], array.title, "; a trained model needs no --array")
+        self.check_array([array], f"--array ({array.title})", "; a trained model needs no --array")
         arrays = [array if own.format == array.format else own for own in self.layout.arrays]
         return Layout(tuple(arrays), self.sample_rate)
 

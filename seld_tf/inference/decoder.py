@@ -275,12 +275,14 @@ class Decoder:
     def _emit(self, stretch: Stretch, id_: int | None, seconds: float) -> None:
         if id_ is None:
             return
-        name, offset = self._names[stretch.label], min((stretch.last + 0.5) * self._hop, seconds)
-        means = *angles(stretch.vector), stretch.confidence(stretch.label)
+        # One that was announced as `other` stays so, unless a class has since been likely.
+        label = stretch.label if stretch.label in stretch.likely_frames else NO_CLASS
+        name, offset = self._names[label], min((stretch.last + 0.5) * self._hop, seconds)
+        means = *angles(stretch.vector), stretch.confidence(label)
         self._updates.append(
             Update("offset", id_, name, offset, *means, self._ambiguous, distance=stretch.metres)
         )
-        if self._every is None and stretch.label != self._unwanted:
+        if self._every is None and label != self._unwanted:
             rows = stretch.rows
             times, values = (
                 rows[:, 0] * self._hop,

@@ -44,7 +44,8 @@ def is_taught_run(model: PathLike) -> bool:
     manifest = folder / storage.MANIFEST
     if not (os.path.isfile(folder / TFLITE_FILE) and manifest.is_file()):  # noqa: PTH113
         return False
-    return storage.read_json(manifest).get("kind") == "run"
+    content = storage.read_json(manifest)
+    return content.get("kind") == "run" and "held_out" in content
 
 
 def runs_without_tensorflow(model: PathLike) -> bool:
@@ -72,7 +73,7 @@ def open_lite(
     return open_locator(array, BUILT_IN if model == LOCATOR else Path(model), overrides)
 
 
-def check_classes(model: PathLike, classes: Classes | None) -> None:
+def check_classes(model: object, classes: Classes | None) -> None:
     if classes is not None and model != AUDIOSET:
         raise SeldError(f"--classes: expected --model {AUDIOSET}, found {model}")
 

@@ -17,7 +17,7 @@ from seld_tf.geometry.channels import Ambisonics
 from seld_tf.inference.chunker import Frames, real_frames
 from seld_tf.inference.decoder import Decoder, Update
 from seld_tf.inference.frames import completed, join_frames, no_frames
-from seld_tf.inference.lite import LiteModel, open_lite
+from seld_tf.inference.lite import LiteModel, check_classes, open_lite
 from seld_tf.inference.model import Model, find_array
 from seld_tf.storage.paths import PathLike
 
@@ -65,6 +65,7 @@ class Stream:
     ) -> None:
         if isinstance(model, Model):
             raise SeldError("Stream: expected `locator` or a .tflite file, found a loaded model")
+        check_classes(model, classes)
         device = find_array(array)
         file = (
             open_lite(model, device, (), classes) if isinstance(model, str | os.PathLike) else model

@@ -48,7 +48,9 @@ def listen(
             if isinstance(item, Interruption):
                 began, updates = stream.seconds, stream.skip(item.seconds)
                 moment = stream.seconds if item.kind == "reconnected" else began
-                emit([Update.notice(item.kind, moment, item.message), *updates])
+                if item.message:
+                    emit([Update.notice(item.kind, moment, item.message)])
+                emit(updates)
                 continue
             emit(stream.push(item))
             if view:
@@ -66,16 +68,23 @@ def _fields(update: Update) -> dict[str, object]:
 
 def _until_stopped[Item](items: Iterator[Item]) -> Iterator[Item]:
     """Ends at Ctrl-C or SIGTERM: at once while it waits for an item, and else after the one in
-    hand, so that no update is lost halfway."""
+    hand, so that no update is lost halfway. A second signal has its usual effect."""
     waiting = stopped = False
+
+    def restore() -> None:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
 
     def stop(*_: object) -> None:
         nonlocal stopped
         stopped = True
+        restore()
         if waiting:
             raise KeyboardInterrupt
 
-    earlier = {number: signal.signal(number, stop) for number in _SIGNALS}
+    earlier = {number: signal.getsignal(number) for number in _SIGNALS}
+    for number in _SIGNALS:
+        signal.signal(number, stop)
     try:
         with suppress(KeyboardInterrupt, StopIteration):
             while True:
@@ -86,8 +95,7 @@ def _until_stopped[Item](items: Iterator[Item]) -> Iterator[Item]:
                 waiting = False
                 yield item
     finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
+        restore()
 
 
 def at_own_speed(blocks: Iterable[np.ndarray], rate: float) -> Iterator[np.ndarray]:

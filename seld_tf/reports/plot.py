@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 
 from seld_tf import audio, storage
 from seld_tf.errors import SeldError
-from seld_tf.events import ANY_CLASS, Event
+from seld_tf.events import ANY_CLASS, Event, name_key
 from seld_tf.geometry import wrap
 from seld_tf.storage.paths import PathLike
 
@@ -70,7 +70,8 @@ def draw(
 ) -> Figure:
     """`any_font` says that the viewer finds a font for each letter, as for SVG."""
     unnamed = bool(events) and all(event.label == ANY_CLASS for event in events)
-    names = sorted({event.label for event in (*events, *(reference or ()))})
+    spellings = {name_key(event.label): event.label for event in (*events, *(reference or ()))}
+    names = sorted(spellings.values())
     figure = Figure(figsize=(12, min(30, 7 + 0.15 * len(names))), layout="constrained")
     heights = [2, 1 + 0.2 * len(names), 2.5, 1.8]
     spectrogram, timeline, azimuth, elevation = figure.subplots(
@@ -81,7 +82,7 @@ def draw(
     palette = colormaps["tab10" if len(names) <= 10 else "tab20"]
     for group, style in ((reference or (), _REFERENCE), (events, _PREDICTED)):
         for number, event in enumerate(group):
-            row = names.index(event.label)
+            row = names.index(spellings[name_key(event.label)])
             points = 2 if event.trajectory is None else int(2 + 20 * (event.offset - event.onset))
             times = np.linspace(event.onset, event.offset, min(points, _COLUMNS))
             angles, color = event.directions(times).T, palette(row % palette.N)
@@ -105,6 +106,8 @@ def draw(
         (elevation if ambiguous in ("up-down", "elevation") else azimuth).set_title(
             f"The array cannot tell {ambiguous}", loc="left", size=9, parse_math=False
         )
+    if not all(event.has_direction for event in (*events, *(reference or ()))):
+        azimuth.set_title("Labels without a direction are not drawn here", loc="right", size=9)
     azimuth.set(ylabel="azimuth (°)", ylim=(-195, 195), yticks=range(-180, 181, 90))
     elevation.set(
         ylabel="elevation (°)", ylim=(-95, 95), yticks=range(-90, 91, 45), xlabel="time (s)"

@@ -36,6 +36,12 @@ class Examples(NamedTuple):
     events: np.ndarray
     weights: np.ndarray
 
+    def of_events(self, values: np.ndarray, otherwise: int) -> np.ndarray:
+        """Each row's event's value."""
+        found, has_event = np.full(len(self.events), otherwise), self.events != NO_EVENT
+        found[has_event] = values[self.events[has_event]]
+        return found
+
 
 class Scene(NamedTuple):
     """Audio, at YAMNet's rate if it is an array; its labels; and how many recoloured copies of its

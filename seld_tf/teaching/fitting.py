@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import minimize
 
-from seld_tf.inference.tagging.audioset import preferences
+from seld_tf.inference.tagging.audioset import EVERYDAY, preferences
 from seld_tf.inference.tagging.heads import Taught, class_chances
 
 NO_CLASS = -1
@@ -13,8 +13,8 @@ _ITERATIONS = 40
 _BIAS_INPUT = 3.0  # so large that weight decay hardly holds the bias back
 _NO_CLASS_WEIGHT = 1.5  # in all, beside one class's
 _USUAL_SHARE = 0.12  # a name whose mean chance for a class is this high is not foreign to it
-# YAMNet hears a little of these in most sounds. They are foreign unless they are most of a class.
-_EVERYDAY, _EVERYDAY_SHARE, _EVERYDAY_WEIGHT = ("Speech", "Music"), 0.6, 1.2
+# An everyday name is foreign unless it is most of a class.
+_EVERYDAY_SHARE, _EVERYDAY_WEIGHT = 0.6, 1.2
 _TYPICAL_WEIGHT = 3
 
 
@@ -40,7 +40,7 @@ def fit_head(
 
 def _foreign_and_typical(usual: np.ndarray, names: Sequence[str]) -> np.ndarray:
     """From each name's mean chance for each class."""
-    foreign, everyday = np.clip(1 - usual / _USUAL_SHARE, 0, 1), np.isin(names, _EVERYDAY)
+    foreign, everyday = np.clip(1 - usual / _USUAL_SHARE, 0, 1), np.isin(names, EVERYDAY)
     foreign[:, everyday] = _EVERYDAY_WEIGHT * np.clip(
         2 - 2 * usual[:, everyday] / _EVERYDAY_SHARE, 0, 1
     )

@@ -9,7 +9,7 @@ from seld_tf.config.taggers import TaggerDecoding
 from seld_tf.inference.tagging.heads import Taught
 from seld_tf.inference.tagging.yamnet import Heard
 from seld_tf.storage import Json
-from seld_tf.teaching.examples import NO_EVENT, Examples
+from seld_tf.teaching.examples import Examples
 from seld_tf.teaching.fitting import NO_CLASS
 
 FOLDS = 4
@@ -30,7 +30,7 @@ def answers(
         fit: Takes which examples to use.
     """
     found = np.full(len(folds), MISSED)
-    own_folds = np.where(examples.events == NO_EVENT, FOLDS, folds[examples.events])
+    own_folds = examples.of_events(folds, FOLDS)
     for fold in range(FOLDS):
         held = own_folds == fold
         if not held.any() or held.all():

@@ -79,7 +79,11 @@ def teach_scenes(
 ) -> Json:
     """The same for the training and validation splits of this fold."""
     splits = get_fold(number, dataset.folds).training_splits("merged")
-    dataset = dataset.only(splits)
+    everything, dataset = len(dataset.recordings), dataset.only(splits)
+    if kept := everything - len(dataset.recordings):
+        note(
+            f"{kept} of {everything} recordings are kept for `evaluate`; --fold 0 trains on every split."
+        )
     if not (dataset.classes and any(recording.labels for recording in dataset.recordings)):
         raise SeldError(f"{dataset.name}: expected labelled recordings to train on, found none")
     trained_on = {
@@ -146,7 +150,7 @@ class _Lesson:
     ) -> None:
         self._config, self._base, self._classes = config, base, classes
         self._examples, self._truth = examples, truth
-        self._labels = np.append(truth, NO_CLASS).astype(int)[examples.events]
+        self._labels = examples.of_events(truth, NO_CLASS)
         unheard = [name for index, name in enumerate(classes) if index not in self._labels]
         if len(unheard) == len(classes):
             raise SeldError(
@@ -154,7 +158,9 @@ class _Lesson:
                 "none; `seld-tf check` tests a dataset and its array"
             )
         if unheard:
-            note(f"These classes were never heard, and will not be named: {', '.join(unheard)}")
+            note(
+                f"These classes were not heard in training, and will not be named: {', '.join(unheard)}"
+            )
 
     def fit(self, chosen: np.ndarray | slice) -> Taught:
         chances, features, _, weights = (values[chosen] for values in self._examples)

@@ -63,6 +63,8 @@ _BROAD = (
     "Environmental noise",
 )
 _BROAD_WEIGHT = 0.35
+EVERYDAY = ("Speech", "Music")  # YAMNet hears a little of these in most sounds
+_EVERYDAY_EVIDENCE, _BROAD_EVIDENCE = 0.04, 0.15
 
 
 def preferences(names: Sequence[str]) -> np.ndarray:
@@ -71,11 +73,20 @@ def preferences(names: Sequence[str]) -> np.ndarray:
     return np.array([weights.get(name, 1) for name in names], np.float32)
 
 
+def evidence(names: Sequence[str]) -> np.ndarray:
+    """How much each name's chance says for a class that lists it. A faint chance of a rare sound is
+    telling, but that of a common one is not."""
+    weights = dict.fromkeys(_BROAD, _BROAD_EVIDENCE) | dict.fromkeys(EVERYDAY, _EVERYDAY_EVIDENCE)
+    return np.array([weights.get(name, 1) for name in names], np.float32)
+
+
 def read_groups(classes: Classes, names: Sequence[str]) -> dict[str, list[str]]:
     """Each of a user's classes with its names, as AudioSet spells them."""
     where: object = "classes"
     tree: Any = classes
     if not isinstance(classes, Mapping | list | tuple):
+        if not Path(str(classes)).is_file():
+            raise SeldError(f"{classes}: expected a YAML file of classes, found no such file")
         where, tree = classes, read_yaml(Path(str(classes)))
     if isinstance(tree, list | tuple) and all(isinstance(name, str) for name in tree):
         tree = {name: name for name in tree}
@@ -86,7 +97,8 @@ def read_groups(classes: Classes, names: Sequence[str]) -> dict[str, list[str]]:
         )
     groups, spellings = dict[str, list[str]](), _spellings(names)
     for label, listed in tree.items():
-        listed = [listed] if isinstance(listed, str) else listed
+        if isinstance(listed, str):  # one name, or several without their brackets
+            listed = [listed] if name_key(listed) in spellings else listed.split(",")
         if not (listed and isinstance(listed, list | tuple)):
             raise SeldError(f"{where}: expected AudioSet names for {label}, found {listed!r:.40}")
         own = {_find(str(name), spellings, f"{where}: {label}"): None for name in listed}

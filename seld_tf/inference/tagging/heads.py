@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from seld_tf.inference.tagging.audioset import evidence, preferences
 from seld_tf.inference.tagging.yamnet import Heard
 
 _RIVAL_WEIGHT, _FAINT = 0.04, 0.002
@@ -25,7 +26,7 @@ class Groups(NamedTuple):
     which counts for little, as YAMNet also hears water in rain and a vehicle in a helicopter.
 
     Attributes:
-        members: `(classes, names)`, 1 or 0.
+        members: `(classes, names)`: the `evidence` of each class's names, and 0 for the others.
         rivals: The preference for each name that is in no class.
     """
 
@@ -33,11 +34,9 @@ class Groups(NamedTuple):
     rivals: np.ndarray
 
     @classmethod
-    def of(
-        cls, groups: Mapping[str, Sequence[str]], names: Sequence[str], preferences: np.ndarray
-    ) -> Groups:
-        members = np.array([np.isin(names, own) for own in groups.values()], np.float32)
-        return cls(members, preferences * (1 - members.max(axis=0)))
+    def of(cls, groups: Mapping[str, Sequence[str]], names: Sequence[str]) -> Groups:
+        listed = np.array([np.isin(names, own) for own in groups.values()])
+        return cls(listed * evidence(names), preferences(names) * ~listed.any(axis=0))
 
     def scores(self, heard: Heard, xp: Any = np) -> Any:
         own = xp.max(heard.chances[:, None] * self.members, axis=2)

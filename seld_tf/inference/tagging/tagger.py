@@ -156,11 +156,11 @@ def open_audioset(
     """YAMNet as it is, with all its names or with a user's classes of them."""
     config = load_tagger_config("audioset_classes" if classes else "audioset", overrides, False)
     network, locator = Yamnet(yamnet_file()), open_locator(array)
-    labels, preferred = network.names, preferences(network.names)
-    head: Head = BestName(preferred)
+    labels = network.names
+    head: Head = BestName(preferences(labels))
     if classes is not None:
         groups = read_groups(classes, network.names)
-        labels, head = list(groups), Groups.of(groups, network.names, preferred)
+        labels, head = list(groups), Groups.of(groups, network.names)
     trained_on = locator.card.trained_on | {
         "dataset": "AudioSet",
         "terms": CREDIT + ".",
