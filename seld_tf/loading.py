@@ -58,7 +58,8 @@ def _open(model: PathLike, overrides: Sequence[str], array: Array | None) -> Mod
     path = place(model)
     if not path.exists():
         raise SeldError(
-            f"{path}: expected locator, audioset, a run, a SavedModel or a .tflite file; found nothing"
+            f"{path}: expected locator, audioset, a run, a SavedModel or a .tflite file; found "
+            "nothing"
         )
     if not path.is_dir() or is_taught_run(model):
         return open_lite(local(path), None, overrides).model()

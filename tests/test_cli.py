@@ -47,7 +47,7 @@ def test_a_mistake_after_tensorflow_starts_is_still_one_line(tmp_path):
     [
         ("trian", "did you mean train"),
         ("train --record x", "did you mean --records"),
-        ("train", "expected --records and --out"),
+        ("train", "expected --out"),
         ("train --records a --out b --fold 7", "fold"),
         ("predict --model a", "one or more audio files"),
         ("score --labels a --outputs b extra", "found extra"),

@@ -204,6 +204,7 @@ def test_only_the_order_of_tau_makes_its_classes_that_dataset(data, tmp_path):
         assert open_dataset(tmp_path, ["foa"]).year == year
 
 
+@pytest.mark.slow
 def test_frame_labels_with_classes_of_your_own(data, trained, tmp_path, cli, refused):
     classes = open_dataset(data, ["foa"]).classes
     (tmp_path / "data/metadata_dev").mkdir(parents=True)

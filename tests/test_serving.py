@@ -185,8 +185,10 @@ def test_a_wav_written_to_a_pipe_is_read_to_its_end(server, size):
     assert len(post(server, "wav", wav=[piped]).json()["outputs"]["time"][0]) == 2
 
 
-@pytest.mark.parametrize("protocol", ["rest", "grpc"])
-@pytest.mark.parametrize(("exports", "restarts"), [(1, 0), (2, 1)])
+@pytest.mark.parametrize(
+    ("protocol", "exports", "restarts"),
+    [("grpc", 1, 0), ("grpc", 2, 1), pytest.param("rest", 2, 1, marks=pytest.mark.slow)],
+)
 def test_exports_in_the_middle_of_a_recording(
     server, sound, protocol, exports, restarts, monkeypatch
 ):

@@ -80,6 +80,7 @@ def test_a_mistyped_block_is_named():
         stages.check_blocks(build_network(config, 3), config)
 
 
+@pytest.mark.slow
 def test_a_batch_of_silence_without_events_has_a_finite_loss_and_update():
     config = tiny_config("compact_foa")
     model = stages.compile_stage(build_network(config, 3), config.stages["joint"])

@@ -43,5 +43,5 @@ def show(manifest: dict[str, Any], out: str) -> None:
         rows.append([name, str(own["events"]), *("-" if x is None else f"{x:.0%}" for x in shares)])
     print(markdown(rows))
     if doubts := [[doubt["clip"], doubt["taken_for"]] for doubt in manifest["doubts"]]:
-        print(markdown([["Doubtful clip", "Mostly taken for"], *doubts]))
+        print(markdown([["Doubtful clip", "Often taken for"], *doubts]))
     print(Path(out) / TFLITE_FILE)

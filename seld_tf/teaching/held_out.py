@@ -63,11 +63,11 @@ def class_scores(labels: np.ndarray, found: np.ndarray, classes: Sequence[str]) 
 
 
 def doubt(label: int, found: np.ndarray) -> int | None:
-    """What a clip is mostly taken for, by the answers for its events; None if for its class."""
+    """What a clip is often taken for, by the answers for its events; None if for its class."""
     located = found[found != MISSED]
     if not len(located):
         return MISSED if len(found) > 2 else None
-    if np.mean(located == label) >= _DOUBTFUL_SHARE:
+    if np.mean(located == label) > _DOUBTFUL_SHARE:
         return None
     return int(Counter(located[located != label]).most_common(1)[0][0])
 

@@ -81,9 +81,7 @@ def teach_scenes(
     splits = get_fold(number, dataset.folds).training_splits("merged")
     everything, dataset = len(dataset.recordings), dataset.only(splits)
     if kept := everything - len(dataset.recordings):
-        note(
-            f"{kept} of {everything} recordings are kept for `evaluate`; --fold 0 trains on every split."
-        )
+        note(f"{kept} of {everything} recordings are kept for testing; --fold 0 trains on all.")
     if not (dataset.classes and any(recording.labels for recording in dataset.recordings)):
         raise SeldError(f"{dataset.name}: expected labelled recordings to train on, found none")
     trained_on = {
@@ -158,9 +156,7 @@ class _Lesson:
                 "none; `seld-tf check` tests a dataset and its array"
             )
         if unheard:
-            note(
-                f"These classes were not heard in training, and will not be named: {', '.join(unheard)}"
-            )
+            note(f"These classes were not in training, so will not be named: {', '.join(unheard)}")
 
     def fit(self, chosen: np.ndarray | slice) -> Taught:
         chances, features, _, weights = (values[chosen] for values in self._examples)
