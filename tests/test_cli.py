@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
-from helpers import tiny_config
+from helpers import SHALLOW_LOCATOR, tiny_config
 from matplotlib.image import imread
 
 from seld_tf import Event
 from seld_tf.cli import main
 from seld_tf.cli.options import Options
+from seld_tf.config import load_config
 from seld_tf.parallel import cores
 from seld_tf.reports.plot import draw, save_plot
 
@@ -83,6 +84,10 @@ def test_the_python_in_the_docs_runs(exported, scene, records_for, tmp_path, mon
         "recordings": scene.parent,
     }.items():
         Path(name).symlink_to(target)
+    monkeypatch.setattr(  # the same network, but quicker to trace
+        "seld_tf.config.load_config",
+        lambda name, own: load_config(name, [*own, SHALLOW_LOCATOR, "train.batch_size=2"]),
+    )
     scope = {"blocks": soundfile.blocks(scene, 4800)}
     for page in ("python.md", "live.md"):
         for code in re.findall(

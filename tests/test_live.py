@@ -125,7 +125,11 @@ def test_the_wall_clock_counts_back_from_the_newest_sample(samples, capfd):
     assert ago.total_seconds() == pytest.approx(100 + 2.56 - onset["time"], abs=1)
 
 
-def test_a_second_signal_ends_a_stream_that_is_stuck():
+def test_a_second_signal_ends_a_stream_that_is_stuck(request):
+    earlier = signal.signal(
+        signal.SIGINT, signal.default_int_handler
+    )  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
     items = _until_stopped(itertools.count())
     next(items)
     signal.raise_signal(signal.SIGINT)

@@ -207,7 +207,7 @@ def test_exports_in_the_middle_of_a_recording(
 
     monkeypatch.setattr(kind, "call", export_after_a_window)
     window = remote.card.windowing.frames * remote.card.windowing.hop
-    long = np.resize(sound, (window + 24000, 4))
+    long = np.resize(sound * 1e4, (window + 24000, 4)).round()  # whole numbers are quick in JSON
     expected = server.model.with_threshold(0.4).predict(long, 24000)
     assert_same_events(remote.predict(long, 24000), expected)
     assert calls.count("card") == restarts

@@ -127,9 +127,7 @@ def test_real_talkers_are_speech_without_tensorflow(reference):
 
 def test_bangs_are_not_speech_for_want_of_another_class(reference):
     folder = reference / "recordings"
-    model = seld_tf.load(
-        "audioset", array=folder / "hat.yaml", classes=["Speech", "Music", "Animal"]
-    )
+    model = seld_tf.load("audioset", array=folder / "hat.yaml", classes=["Speech", "Animal"])
     assert not model.predict(folder / "hat_outdoors.flac")
     assert {event.label for event in model.predict(folder / "hat_speech.flac")} == {"Speech"}
 
@@ -294,6 +292,8 @@ def test_the_preset_learns_from_labelled_scenes_and_keeps_off_the_test(
         )
         labels = [Event(e.label, e.onset, e.offset, sign * e.azimuth, e.elevation) for e in TRUTH]
         (data / f"split{split}_a.csv").write_text(format_labels(labels))
+    soundfile.write(data / "split4_silence.wav", np.zeros((RATE, 4)), RATE)
+    (data / "split4_silence.txt").touch()
     flags = "--config=yamnet", "--array=foa", "--data", data, "--set=train.other_minutes=0.25"
     assert cli("train", *flags, "--out", tmp_path / "run")[0] == 0
     flags = "evaluate", "--model", tmp_path / "run", "--data", data, "--json", "--out"

@@ -48,9 +48,8 @@ def test_records_and_audio_give_the_same_scores(trained, records_for, data):
     assert from_audio["f"] > 0.3 and from_audio["lr"] > 0.3
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.slow
-def test_an_interrupted_run_ends_with_the_same_weights(stop, records_for, tmp_path, monkeypatch):
+def test_an_interrupted_run_ends_with_the_same_weights(records_for, tmp_path, monkeypatch):
     config = tiny_config("compact_foa", SHALLOW, *TWO_STAGES)
     records = records_for(config)
     expected = weights(train(config, records, tmp_path / "whole"))
@@ -59,14 +58,14 @@ def test_an_interrupted_run_ends_with_the_same_weights(stop, records_for, tmp_pa
 
     def interrupt(self, batch, logs):
         steps.append(batch)
-        if len(steps) == 4:  # within the first stage, which saves
-            signal.raise_signal(stop)
+        if len(steps) in (2, 4):  # within the first stage, which saves
+            signal.raise_signal(signal.SIGINT if len(steps) == 2 else signal.SIGTERM)
         if len(steps) == 7:  # a sudden end at the start of the second
             raise KeyboardInterrupt
         batch_end(self, batch, logs)
 
     monkeypatch.setattr(monitor.Monitor, "on_train_batch_end", interrupt)
-    for _ in range(2):
+    for _ in range(3):
         with pytest.raises(KeyboardInterrupt):
             train(config, records, tmp_path / "resumed")
     np.testing.assert_equal(weights(train(config, records, tmp_path / "resumed")), expected)

@@ -250,7 +250,7 @@ def _headers(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
     for index, line in enumerate(lines[:50]):
         for separator in delimited.SEPARATORS + " ":
             header = _column_names(delimited.split(line, separator))
-            needed = _OF_EVENTS if "onset" in header else _OF_TRACKS
+            needed: tuple[str, ...] = _OF_EVENTS if "onset" in header else _OF_TRACKS
             if separator == " ":  # a title may have those words too
                 needed = (*needed, "azimuth")
             once = all(header.count(name) == 1 for name in needed)

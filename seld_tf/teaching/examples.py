@@ -96,10 +96,8 @@ def _examples(tagger: Tagger, scene: Scene, check_format: bool) -> Examples:
     if rendered:
         model = model.for_array(card.layout.arrays[0].as_read())
     frames = model.frames(scene.audio, RATE, check_format and not rendered)
-    if not rows:
-        number(
-            np.zeros((1, FRAMES, yamnet.mel.shape[1]), np.float32)
-        )  # which no source has, but it gives the shapes
+    if not rows:  # a beam that no source has, to give the arrays their shapes
+        number(np.zeros((1, FRAMES, yamnet.mel.shape[1]), np.float32))
     events, weights = _owners(
         frames, scene.events, card.layout.arrays[0], card.hop_seconds, len(rows)
     )

@@ -111,22 +111,13 @@ def teach_scenes(
             output, trained_on, held_out.answers(examples, folds, lesson.fit, config.decode)
         )
 
-    return _once(
-        out,
-        config,
-        {
-            "array": array.to_json(),
-            "data": trained_on["labels"],
-            "audio": storage.digest(trained_on["recordings"]),
-        },
-        teach,
-    )
+    job = {"array": array.to_json(), "data": storage.digest(trained_on)}
+    return _once(out, config, job, teach)
 
 
 def _once(out: PathLike, config: TaggerConfig, job: Json, teach: Callable[[Output], None]) -> Json:
-    with claim(
-        paths.local(out), "run", {"config": config.model_dump(mode="json"), **job}
-    ) as output:
+    job = {"config": config.model_dump(mode="json"), **job}
+    with claim(paths.local(out), "run", job) as output:
         if output.finished:
             note(f"{out} is already taught.")
         else:
