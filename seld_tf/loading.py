@@ -17,7 +17,6 @@ from seld_tf.inference.lite import (
     takes_any_array,
 )
 from seld_tf.inference.model import find_array
-from seld_tf.storage import Json
 from seld_tf.storage.paths import PathLike, local, place
 
 if TYPE_CHECKING:
@@ -67,14 +66,11 @@ def _open(model: PathLike, overrides: Sequence[str], array: Array | None) -> Mod
     from seld_tf.training import runs
 
     # A SavedModel is a program and a run is not, so what calls itself a run is opened as one.
-    if not isinstance(path, Path) or run_manifest(path) or not (version := saved_model.find(path)):
+    if (
+        not isinstance(path, Path)
+        or storage.run_manifest(path)
+        or not (version := saved_model.find(path))
+    ):
         return runs.load(path, overrides, array).model()
     refuse_overrides(path, overrides)
     return saved_model.open_saved_model(version)
-
-
-def run_manifest(model: PathLike) -> Json:
-    """A run's manifest, which has its training history. Any other model gives an empty one."""
-    path = place(model) / storage.MANIFEST
-    manifest = storage.read_json(path) if path.is_file() else {}
-    return manifest if manifest.get("kind") == "run" else {}

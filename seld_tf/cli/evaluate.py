@@ -35,7 +35,7 @@ def define(options: Options) -> None:
 
 
 def run(args: Arguments) -> None:
-    from seld_tf import loading
+    from seld_tf import storage
     from seld_tf.evaluation.results import REPORT, judge_for, run_dataset, write_results
     from seld_tf.evaluation.selection import array_of, select
     from seld_tf.inference.lite import takes_any_array
@@ -56,7 +56,7 @@ def run(args: Arguments) -> None:
     if args.threshold or takes_any_array(args.model):  # which its fingerprint does not cover
         job["settings"] = [asdict(model.card.thresholds), model.card.configs]
     results = run_dataset(model, dataset, args.check_format, judge, SWEEP)
-    report = partial(render, model.card, dataset, loading.run_manifest(args.model).get("stages"))
+    report = partial(render, model.card, dataset, storage.run_manifest(args.model).get("stages"))
     if counts := write_results(results, judge, args.out, job, report):
         show(counts, model.card.classes, args.json)
         if (page := place(args.out) / REPORT).is_file():

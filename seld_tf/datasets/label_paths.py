@@ -17,11 +17,13 @@ def walk_labels(folder: Path) -> list[Path]:
     labels, unless a CSV file has its name."""
     tables = walk(folder, {".csv"})
     stems = {path.stem.casefold() for path in tables}
-    texts = [
-        path
-        for path in walk(folder, {audacity.SUFFIX})
-        if (path.stem.casefold() not in stems if is_blank_text(path) else _holds_labels(path))
-    ]
+    texts = []
+    for path in walk(folder, {audacity.SUFFIX}):
+        lines = _text_lines(path)
+        if lines is None or (_is_blank(lines) and path.stem.casefold() in stems):
+            continue
+        if lists_events(path, lines):
+            texts.append(path)
     return sorted([*tables, *texts])
 
 
@@ -41,12 +43,11 @@ def recording_stem(labels: Path) -> str:
 def is_blank_text(path: Path) -> bool:
     """Such a file says nothing of whether its folder is labelled."""
     lines = _text_lines(path) if path.suffix.lower() == audacity.SUFFIX else None
-    return lines is not None and not "".join(lines).strip()
+    return lines is not None and _is_blank(lines)
 
 
-def _holds_labels(path: Path) -> bool:
-    lines = _text_lines(path)
-    return lines is not None and lists_events(path, lines)
+def _is_blank(lines: list[str]) -> bool:
+    return not "".join(lines).strip()
 
 
 def _text_lines(path: Path) -> list[str] | None:

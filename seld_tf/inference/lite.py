@@ -40,12 +40,8 @@ def takes_any_array(model: PathLike) -> bool:
 
 def is_taught_run(model: PathLike) -> bool:
     """Whether it is a folder that `teach` wrote. Its model is its `.tflite` file."""
-    folder = Path(model)
-    manifest = folder / storage.MANIFEST
-    if not (os.path.isfile(folder / TFLITE_FILE) and manifest.is_file()):  # noqa: PTH113
-        return False
-    content = storage.read_json(manifest)
-    return content.get("kind") == "run" and "held_out" in content
+    has_file = os.path.isfile(Path(model) / TFLITE_FILE)  # noqa: PTH113
+    return has_file and "held_out" in storage.run_manifest(model)
 
 
 def runs_without_tensorflow(model: PathLike) -> bool:

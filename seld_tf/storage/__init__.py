@@ -21,6 +21,7 @@ from seld_tf.storage.manifests import (
     first_difference,
     read_manifest,
     reading,
+    run_manifest,
     stamp,
 )
 
@@ -38,6 +39,7 @@ __all__ = [
     "read_manifest",
     "reading",
     "replacing",
+    "run_manifest",
     "stamp",
     "write_arrays",
     "write_bytes",

@@ -6,7 +6,7 @@ from typing import Any
 
 from seld_tf.errors import SeldError
 from seld_tf.storage.files import Json, read_json
-from seld_tf.storage.paths import Place
+from seld_tf.storage.paths import PathLike, Place, place
 
 FORMAT_VERSION = 5  # earlier ones lack some fields, whose defaults give their behaviour
 MANIFEST = "manifest.json"
@@ -48,6 +48,13 @@ def read_manifest(folder: Place, kind: str) -> Json:
         found = "a file" if folder.is_file() else f"no {MANIFEST}"
         found = found if folder.exists() else "no such folder"
     raise SeldError(f"{folder}: expected seld-tf {kind}, found {found}")
+
+
+def run_manifest(model: PathLike) -> Json:
+    """A run's manifest, which has its training history. Any other model gives an empty one."""
+    path = place(model) / MANIFEST
+    manifest = read_json(path) if path.is_file() else {}
+    return manifest if manifest.get("kind") == "run" else {}
 
 
 def first_difference(ours: Any, theirs: Any, key: str = "") -> tuple[str, Any, Any] | None:

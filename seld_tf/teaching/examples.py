@@ -55,8 +55,8 @@ class Scene(NamedTuple):
 class Ears:
     """Listens to scenes on every core."""
 
-    def __init__(self, array: Array, check_format: bool = True) -> None:
-        self.tagger, self._check_format = open_audioset(array), check_format
+    def __init__(self, array: Array) -> None:
+        self.tagger = open_audioset(array)
         self._idle: queue.SimpleQueue[Tagger] = queue.SimpleQueue()
         self._idle.put(self.tagger)
         for _ in range(cores() - 1):  # each has its own interpreters
@@ -75,12 +75,12 @@ class Ears:
     def _listen(self, make: Callable[[], Scene]) -> tuple[Sequence[Event], Examples]:
         scene, tagger = make(), self._idle.get()
         try:
-            return scene.events, _examples(tagger, scene, self._check_format)
+            return scene.events, _examples(tagger, scene)
         finally:
             self._idle.put(tagger)
 
 
-def _examples(tagger: Tagger, scene: Scene, check_format: bool) -> Examples:
+def _examples(tagger: Tagger, scene: Scene) -> Examples:
     rng, yamnet = np.random.default_rng(len(scene.events)), tagger.yamnet
     rows: list[list[np.ndarray]] = []  # each beam's chances and features, for each copy
 
@@ -95,7 +95,7 @@ def _examples(tagger: Tagger, scene: Scene, check_format: bool) -> Examples:
     model = listening_model(card, tagger.locator, tagger.listener, number)
     if rendered:
         model = model.for_array(card.layout.arrays[0].as_read())
-    frames = model.frames(scene.audio, RATE, check_format and not rendered)
+    frames = model.frames(scene.audio, RATE, check_format=not rendered)
     if not rows:  # a beam that no source has, to give the arrays their shapes
         number(np.zeros((1, FRAMES, yamnet.mel.shape[1]), np.float32))
     events, weights = _owners(
