@@ -28,9 +28,11 @@ FAMILIES = {
     "baseline": (
         ["baseline_foa"],
         [
-            "model.filters=16",
-            "train.xla=true",
-            f"stages.joint={{steps: 16000, validate_epochs: 2, patience: null, {MUON}}}",
+            # The lowest quarter of its bins, up to 6 kHz, pooled to as many rows as the original's.
+            "features={sample_rate: 12000, fft_size: 512}",
+            "model={filters: 32, frequency_pools: [4, 4, 4]}",
+            "train={window_seconds: 1.28, hop_seconds: 0.64}",
+            f"stages.joint={{steps: 14000, validate_epochs: 1.0, patience: null, {MUON}}}",
         ],
     ),
     "mixup": (
@@ -47,8 +49,8 @@ FAMILIES = {
         [
             *NARROW_CRNN,
             "train.batch_size=4",
-            f"stages.sed={{steps: 1800, validate_epochs: 0.29, {MUON}}}",
-            f"stages.doa={{steps: 7200, validate_epochs: 0.58, {MUON}}}",
+            f"stages.sed={{steps: 1800, validate_epochs: 0.45, {MUON}}}",
+            f"stages.doa={{steps: 15000, validate_epochs: 1.0, {MUON}}}",
             "stages.reassembly={steps: 300, validate_epochs: 0.3}",
         ],
     ),

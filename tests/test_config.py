@@ -143,3 +143,8 @@ def test_null_restores_a_default_whether_or_not_the_preset_names_it(preset):
 def test_an_override_may_put_a_files_setting_out_of_use(tmp_path):
     (tmp_path / "mine.yaml").write_text("base: compact_foa\nstages: {joint: {epochs: 5}}")
     assert load_config(tmp_path / "mine.yaml", ["stages.*.steps=10"]).stages["joint"].steps == 10
+
+
+def test_spectrum_features_take_a_rate_below_the_mel_bands_that_they_do_not_use():
+    config = load_config("baseline_foa", ["features={sample_rate: 12000, fft_size: 512}"])
+    assert config.features.shapes == {"spectrum": (256, 8)}

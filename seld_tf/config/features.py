@@ -65,7 +65,7 @@ class Features(Section):
                 f"this array needs {format_} features, as compact_{format_} has",
             )
         require(
-            self.mel_min_hz < self.mel_max_hz <= self.sample_rate / 2,
+            "spectrum" in self.parts or self.mel_min_hz < self.mel_max_hz <= self.sample_rate / 2,
             "expected mel_min_hz < mel_max_hz <= sample_rate / 2",
         )
         require(
