@@ -1,14 +1,17 @@
 import keras
 import numpy as np
 import pytest
-from helpers import angle, plane_wave, tiny_config
+from helpers import angle, assert_same_frames, plane_wave, tiny_config
 from scipy.special import expit
 
 from seld_tf import SeldError
 from seld_tf.config import load_config
+from seld_tf.exporters.agreement import probe
 from seld_tf.features import Standardize
 from seld_tf.models import Member, System, TrellisNet, build_network
 from seld_tf.models.readouts import read_classes
+from seld_tf.training.cards import describe
+from seld_tf.training.runs import Run
 
 
 def parameters(*layers):
@@ -146,6 +149,20 @@ def test_compact_ignores_level_and_scaling(compact):
     field = field[:23040]
     before, after = compact(field[None]), compact(field[None] * 1e-3 * np.sqrt([1, 3, 3, 3]))
     np.testing.assert_allclose(after["activity"], before["activity"], atol=1e-4)
+
+
+@pytest.mark.parametrize("settings", [["model.dilations=[1, 2]"], ["model.dilations=[3, 8]"]])
+@pytest.mark.slow
+def test_a_namer_gives_in_chunks_what_it_gives_in_one_window(settings):
+    """Either its names or its distances hear further ahead, and the others wait for them."""
+    config = load_config("compact_foa", ["model.width=0.2", *settings])
+    members = [Member(config, Standardize(config.features), build_network(config, 3))]
+    run = Run(describe(members, ["a", "b", "c"], {}), members)
+    samples = probe(run.card, 5)
+    found, expected = (m.frames(samples, 24000, False) for m in (run.model(), run.in_windows()))
+    assert expected["activity"].std(axis=0).min() > 1e-3
+    assert_same_frames(found, expected)
+    np.testing.assert_allclose(found["distance"], expected["distance"], rtol=1e-3)
 
 
 def test_an_ensemble_averages_directions_as_vectors():

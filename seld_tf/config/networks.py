@@ -42,6 +42,10 @@ class Network(Section):
         """How many frames after a frame a causal network gives its result."""
         return 0
 
+    def chunk_delay(self, features: Features) -> int | None:
+        """The same when it takes a recording chunk by chunk, with a state. None if it cannot."""
+        return self.delay_frames(features) if self.is_causal else None
+
 
 def _check_pooling(features: Features, pools: tuple[int, ...]) -> None:
     message = f"the model pools frequency more than {features.bins} bins allow"
@@ -238,6 +242,7 @@ class Namer(Network):
 
     family = "field"
     head = "sources"
+    DISTANCE_DILATIONS: ClassVar[Counts] = (2, 6)
 
     kind: Literal["namer"]
     locator: Locator = Locator()
@@ -258,8 +263,22 @@ class Namer(Network):
     def is_causal(self) -> bool:
         return self.causal
 
+    @property
+    def locator_lag(self) -> int:
+        """The steps by which its locator hears further ahead than a causal one's."""
+        return 0 if self.causal else self.locator.delay
+
+    @property
+    def lag(self) -> int:
+        """The same for the whole network."""
+        ahead = max(sum(self.dilations), sum(self.DISTANCE_DILATIONS))
+        return 0 if self.causal else self.locator_lag + ahead
+
     def delay_frames(self, features: Features) -> int:
         return self.stride if self.causal else 0
+
+    def chunk_delay(self, features: Features) -> int | None:
+        return self.delay_frames(features) + self.lag * self.stride
 
     def check(self, features: Features, window_frames: int) -> None:
         divisor = 2 ** len(self.filters)

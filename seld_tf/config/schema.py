@@ -174,3 +174,9 @@ class Config(Section):
     def delay_frames(self) -> int:
         """How many frames after a frame the model gives its result."""
         return self.model.delay_frames(self.features)
+
+    @property
+    def chunk_delay(self) -> int | None:
+        """In frames of the model's results."""
+        frames = self.model.chunk_delay(self.features)
+        return frames and frames // self.model.step

@@ -68,7 +68,9 @@ def export(
     probe = agreement.probe(card, _QUANTIZED_PROBE_SECONDS if quantize else _PROBE_SECONDS)
     if sound is not None:
         probe = np.concatenate([sound, probe])
+    in_chunks = run.chunk_delay is not None
     expected = _frames(run.model(), probe)
+    in_windows = _frames(run.in_windows(), probe) if in_chunks and not card.streams else expected
 
     def make(served: Path, lite: Path) -> list[_Check]:
         with muted():
@@ -77,8 +79,8 @@ def export(
         exact = agreement.require_same_frames
         require = agreement.require_same_events if quantize else exact
         checks = [
-            _check(saved_model.open_saved_model(served), served, probe, expected, exact),
-            _check(open_lite(lite, None).model(), lite, probe, expected, require),
+            _check(saved_model.open_saved_model(served), served, probe, in_windows, exact),
+            _check(open_lite(lite, None).model(), lite, probe, expected, require, in_chunks),
         ]
         if card.streams:
             require("the stream", card, _streamed(lite, card, probe), _live_frames(run, probe))
@@ -98,7 +100,7 @@ def export_tagger(tagger: Tagger, out: PathLike) -> list[Exported]:
         lite.write_bytes(to_bytes(tagger))
         return [
             _check(saved_model.open_saved_model(served), served, probe, expected, require),
-            _check(open_lite(lite, None).model(), lite, probe, expected, require),
+            _check(open_lite(lite, None).model(), lite, probe, expected, require, True),
         ]
 
     return _publish(tagger.card, out, True, make)
@@ -168,11 +170,12 @@ def _check(
     probe: np.ndarray,
     expected: Frames,
     require: Callable[[str, Card, Frames, Frames], None],
+    in_chunks: bool = False,
 ) -> _Check:
     found = _frames(model, probe)
     require(model.runtime_name, model.card, found, expected)
     windowing, start = model.card.windowing, time.perf_counter()
-    if model.card.streams and path.is_file():  # it computes each frame once
+    if in_chunks:
         _frames(model, probe)
         seconds = len(probe) / model.card.sample_rate
     else:

@@ -6,8 +6,10 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+import flatbuffers
 import keras
 import tensorflow as tf
+from ai_edge_litert import schema_py_generated as schema
 
 from seld_tf.features.stft import Portable
 from seld_tf.inference.card import CARD_FILE
@@ -32,10 +34,12 @@ def write(run: Run, path: Path, quantize: bool, scratch: Path) -> None:
     archive.add_endpoint(WINDOW_SIGNATURE, system.call, [tf.TensorSpec(shape, name="waveform")])
     tree, config = card.to_json(), run.members[0].config
     if card.streams:
-        steps = CHUNK_FRAMES // config.model.stride
         _add_stream(archive, STREAM_SIGNATURE, run, portable, 1, live=True)
-        _add_stream(archive, CHUNK_SIGNATURE, run, portable, steps, live=False)
         tree["chunk_samples"] = CHUNK_FRAMES * config.features.hop
+    if run.chunk_delay is not None:
+        steps = CHUNK_FRAMES // config.model.stride
+        _add_stream(archive, CHUNK_SIGNATURE, run, portable, steps, live=False)
+        tree["chunk_delay"] = run.chunk_delay
     path.write_bytes(flatbuffer := convert(archive, scratch, quantize))
     text = json.dumps(tree | {"checksum": checksum(flatbuffer)})
     with zipfile.ZipFile(path, "a") as appended:
@@ -81,4 +85,26 @@ def convert(archive: keras.export.ExportArchive, scratch: Path, quantize: bool =
     converter = tf.lite.TFLiteConverter.from_saved_model(str(scratch))
     if quantize:
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
-    return converter.convert()
+    return _without_labels(converter.convert())
+
+
+def _without_labels(flatbuffer: bytes) -> bytes:
+    """Drops what only describes the inner tensors. That is a sixth of a compact model's file."""
+    model = schema.ModelT.InitFromPackedBuf(flatbuffer, 0)
+    in_use = {0} | {entry.buffer for entry in model.metadata}
+    for graph in model.subgraphs:
+        outer = {*graph.inputs, *graph.outputs}
+        for index, tensor in enumerate(graph.tensors):
+            tensor.name = tensor.name if index in outer else None
+            if tensor.quantization and tensor.quantization.scale is None:
+                tensor.quantization = None
+            if model.buffers[tensor.buffer].data is None:
+                tensor.buffer = 0
+            in_use.add(tensor.buffer)
+    numbers = {old: new for new, old in enumerate(sorted(in_use))}
+    model.buffers = [model.buffers[old] for old in numbers]
+    for user in (*model.metadata, *(t for graph in model.subgraphs for t in graph.tensors)):
+        user.buffer = numbers[user.buffer]
+    builder = flatbuffers.Builder(len(flatbuffer))
+    builder.Finish(model.Pack(builder), b"TFL3")
+    return bytes(builder.Output())

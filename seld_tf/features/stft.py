@@ -87,8 +87,10 @@ class PortableStft(Stft):
         bins = np.arange(rows)[:, None] + p * np.arange(q)
         second = np.exp(-2j * np.pi * np.arange(q)[:, None] * bins[:, None, :] / fft)
         # A bin above the Nyquist frequency is the conjugate of its mirror image below.
-        sign = np.where(bins > fft // 2, -1, 1)[:, None, :]
-        second = np.block([[second.real, sign * second.imag], [-second.imag, sign * second.real]])
+        sign = np.where(bins > fft // 2, -1, 1)[:, None, :].astype(np.float32)
+        real, imag = self.constant(second.real), self.constant(second.imag)  # stored once each
+        halves = ops.concatenate([real, -imag], 1), sign * ops.concatenate([imag, real], 1)
+        second = ops.concatenate(halves, axis=2)
         self._columns = np.unique(np.minimum(bins, fft - bins), return_index=True)[1]
         self._width = bins.size
 
@@ -96,7 +98,7 @@ class PortableStft(Stft):
         x = ops.reshape(ops.transpose(ops.reshape(x, (-1, p, q)), (0, 2, 1)), (-1, p))
         x = ops.matmul(x, self.constant(first))
         x = ops.transpose(ops.reshape(x, (-1, q, rows, 2)), (2, 0, 3, 1))
-        x = ops.matmul(ops.reshape(x, (rows, -1, 2 * q)), self.constant(second))
+        x = ops.matmul(ops.reshape(x, (rows, -1, 2 * q)), second)
         x = ops.transpose(ops.reshape(x, (rows, -1, 2, q)), (2, 1, 0, 3))
         channels = frames.shape[0]
         x = ops.reshape(x, (2 * channels, -1, self._width))

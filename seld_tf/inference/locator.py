@@ -104,7 +104,8 @@ class Locator:
         return extract
 
     def model(self) -> Model:
-        return Model.of_chunks(self.card, self.chunks(), self.chunk_samples, "LiteRT")
+        delay = self.card.windowing.delay
+        return Model.of_chunks(self.card, self.chunks(), self.chunk_samples, delay, "LiteRT")
 
     def chunks(self) -> Callable[[], Step]:
         """What starts a stream with hindsight, which takes `chunk_samples` at a time."""

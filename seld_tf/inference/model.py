@@ -55,12 +55,16 @@ class Model:
         return cls(card, run, runtime_name)
 
     @classmethod
-    def of_chunks(cls, card: Card, start: Callable[[], Step], size: int, name: str) -> Model:
-        """From what starts a stream that takes chunks of `size` samples."""
+    def of_chunks(
+        cls, card: Card, start: Callable[[], Step], size: int, delay: int, name: str
+    ) -> Model:
+        """From what starts a stream that takes chunks of `size` samples, and whose results lag by
+        `delay` frames."""
+        windowing = replace(card.windowing, delay=delay)
 
         def run(blocks: Iterable[np.ndarray]) -> Iterator[Frames]:
             step, ahead = start(), read_ahead(iter(blocks), _AHEAD_SECONDS * card.sample_rate)
-            return run_chunks(ahead, card.windowing, size, lambda chunk: completed(step(chunk)))
+            return run_chunks(ahead, windowing, size, lambda chunk: completed(step(chunk)))
 
         return cls(card, run, name)
 

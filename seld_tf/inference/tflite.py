@@ -58,7 +58,8 @@ class TfliteFile:
                 f"{path}: expected a whole .tflite file from `seld-tf export`, found no card in it"
             ) from None
         self.card, self.content = Card.from_json(tree, path), Path(path).read_bytes()
-        self._chunks = tree.get("chunk_samples")
+        self._has_chunks = "chunk_delay" in tree or "chunk_samples" in tree
+        self._chunk_delay = tree.get("chunk_delay", self.card.windowing.delay)
         if "checksum" in tree:
             damage.check_sum(flatbuffer_of(self.content), tree["checksum"], path)
         else:
@@ -66,9 +67,10 @@ class TfliteFile:
 
     def model(self, threads: int | None = None) -> Model:
         name, threads = f"TFLite ({len(self.content)} bytes)", threads or min(4, cores())
-        if self._chunks:
+        if self._has_chunks:
             graph = Graph(self.content, self.path, 1, name=CHUNK_SIGNATURE)
-            return Model.of_chunks(self.card, partial(_start, graph), self._chunks, name)
+            size = int(graph.shapes["waveform"][1])
+            return Model.of_chunks(self.card, partial(_start, graph), size, self._chunk_delay, name)
         graph = Graph(self.content, self.path, threads, name=WINDOW_SIGNATURE)
         return Model.of_windows(self.card, lambda waveform: graph(waveform=waveform), name)
 
@@ -109,10 +111,9 @@ class Graph:
                 interpreter = Interpreter(model_content=content, num_threads=threads)
                 interpreter.allocate_tensors()
                 self._runner = interpreter.get_signature_runner(name)
-                shapes = {k: v["shape"] for k, v in self._runner.get_input_details().items()}
+                self.shapes = {k: v["shape"] for k, v in self._runner.get_input_details().items()}
             except (ValueError, RuntimeError) as error:
                 raise damage.damaged(path, error) from None
-        self._state_shape = shapes.get("state", 0)
 
     def __call__(self, **inputs: np.ndarray) -> dict[str, np.ndarray]:
         with self._lock:
@@ -123,7 +124,7 @@ class Graph:
 
     def stream(self) -> Callable[..., dict[str, np.ndarray]]:
         """A function that calls a signature with a state, and keeps the state for its next call."""
-        state = np.zeros(self._state_shape, np.float32)
+        state = np.zeros(self.shapes["state"], np.float32)
 
         def step(**inputs: np.ndarray) -> dict[str, np.ndarray]:
             nonlocal state

@@ -2,6 +2,7 @@
 
 Every such layer of a compact network or a locator asks a `Context` to extend its input, then runs
 unpadded. One definition of a network thus gives the centred, the causal and the streaming graph.
+A centred network can stream too. Its results then lag by as far as it hears ahead.
 """
 
 from typing import Literal
@@ -44,3 +45,13 @@ class Context:
     def delay(self, x: Tensor, steps: int, stride: int = 1) -> Tensor:
         """`x` as it was so many steps before, in a context that is not centred."""
         return self.extend(x, steps, stride)[:, :-steps] if steps > 0 else x
+
+    def lag(self, x: Tensor, steps: int) -> Tensor:
+        """Keeps `x` in time with a branch of a centred network that hears so many steps further
+        ahead. Only a stream has to wait for those."""
+        return self.delay(x, steps) if self.mode == "stream" else x
+
+    def begun(self, x: Tensor, lag: int) -> Tensor:
+        """`x`, which lags by so many steps, with the zeros that a centred context has before the
+        signal's start."""
+        return x * self.lag(ops.ones_like(x[:, :, :1, :1]), lag) if self.mode == "stream" else x

@@ -39,32 +39,35 @@ def build_namer(
     """
     step, sources = model.stride, model.sources
     found, directions, bearings = _find(field, model, features, reach, context)
-
+    # The layers that name a step hear half a step beyond each of its ends.
+    early = 0 if model.causal else step // 2
+    field = context.lag(field, model.locator_lag * step - early)
     cues, vectors = bin_cues(field, features.frames(model.level_seconds), context)
     levels = cues[..., Cues.LEVELS]
     along, shares = Beams(step, name="beams")([context.extend(vectors, step), found, bearings])
     # In digital silence the maps are flat, and their peaks are rounding noise that must not spread.
-    heard = ops.cast(Field.loudness(field)[:, ::step] > 0, field.dtype)
+    heard = ops.cast(context.lag(Field.loudness(field), early)[:, ::step] > 0, field.dtype)
 
     def over_time(x: Tensor, units: int, dilations: Sequence[int], name: str) -> Tensor:
         x = ops.concatenate([x, ops.expand_dims(4 * found, -1)], axis=-1)
         x = _activate(layers.Dense(model.scaled(units), use_bias=False, name=name)(x), name)
+        places, lag = (bearings * heard, found), model.locator_lag
         for index, dilation in enumerate(dilations):
-            y = _along_time(x, bearings * heard, found, dilation, model, context)
+            if not model.causal:
+                x, lag = context.begun(x, lag), lag + dilation
+            x, places, y = _along_time(x, places, dilation, model, context)
             y = layers.Dense(x.shape[-1], use_bias=False, name=f"{name}_{index}")(y)
             x = x + layers.Dropout(model.dropout)(_activate(y, f"{name}_{index}"))
-        return x
+        return context.lag(x, model.lag - lag)
 
     x = _spectra(context.extend(levels, step), shares, model)
     x = over_time(x, model.units, model.dilations, "time")
-    by_step = {
-        "found": found,
-        "direction": directions,
-        "bearing": bearings,
-        "names": Names(classes, name=NAMES)(x),
-    }
+    located = {"found": found, "direction": directions, "bearing": bearings}
+    by_step = {name: context.lag(v, model.lag - model.locator_lag) for name, v in located.items()}
+    by_step["names"] = Names(classes, name=NAMES)(x)
     if model.distance:
-        y = over_time(_directness(cues, along, model), _DISTANCE_UNITS, (2, 6), "distance")
+        y = _directness(context.lag(cues, early), along, model)
+        y = over_time(y, _DISTANCE_UNITS, model.DISTANCE_DILATIONS, "distance")
         small = keras.initializers.VarianceScaling(0.1)
         head = layers.Dense(1, kernel_initializer=small, name="distance_head")
         by_step["log_distance"] = head(y)[..., 0]
@@ -118,8 +121,8 @@ def _find(
     """The `Peaks` of the live maps, which lag by a step as a causal namer does; or else of those
     with hindsight."""
     locator = model.locator
-    if model.causal:
-        maps = best_maps(build_locator(field, locator, features, reach, context, live=True))
+    if model.causal or context.mode == "stream":
+        maps = best_maps(build_locator(field, locator, features, reach, context, model.causal))
     else:
         field = ops.pad(field, [[0, 0], [0, locator.delay_frames(features)], [0, 0], [0, 0]])
         maps = best_maps(build_locator(field, locator, features, reach, Context("causal")))
@@ -164,17 +167,22 @@ def _add_to_each_source(x: Tensor, whole: Tensor, sources: int) -> Tensor:
 
 
 def _along_time(
-    x: Tensor, bearings: Tensor, found: Tensor, dilation: int, model: Namer, context: Context
-) -> Tensor:
+    x: Tensor, places: Sequence[Tensor], dilation: int, model: Namer, context: Context
+) -> tuple[Tensor, Sequence[Tensor], Tensor]:
     """Each source's values beside those that it has at two other times: before and after or, in a
-    causal model, both before."""
-    extended = [context.extend(v, 2 * dilation, model.stride) for v in (x, bearings, found)]
-    other = slice(dilation, -dilation) if model.causal else slice(2 * dilation, None)
-    taps = [
-        SameSource()([bearings, *(values[:, time] for values in extended)])
-        for time in (slice(None, -2 * dilation), other)
-    ]
-    return ops.concatenate([x, *taps], axis=-1)
+    causal model, both before. `places` are the sources' bearings and presence. They and `x` are
+    given back first, in time with the result."""
+    extended = [context.extend(v, 2 * dilation, model.stride) for v in (x, *places)]
+
+    def at(time: slice) -> list[Tensor]:
+        return [values[:, time] for values in extended]
+
+    first, middle = slice(None, -2 * dilation), slice(dilation, -dilation)
+    if context.mode == "stream" and not model.causal:
+        x, *places = at(middle)
+    other = middle if model.causal else slice(2 * dilation, None)
+    taps = [SameSource()([places[0], *at(time)]) for time in (first, other)]
+    return x, places, ops.concatenate([x, *taps], axis=-1)
 
 
 def _activate(x: Tensor, name: str) -> Tensor:

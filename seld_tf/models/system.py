@@ -88,11 +88,11 @@ class System(keras.Model):
 def build_stream(
     member: Member, classes: int, portable: Portable = True, steps: int = 1, live: bool = True
 ) -> tuple[keras.Model, int]:
-    """A causal member as a model with a state, and the frames of history that it depends on.
+    """A member as a model with a state, and the frames of history that it depends on.
 
     The model maps `[samples, *states]` to `[outputs, *next states]`. It takes so many steps of
     audio, `(1, steps × stride × hop, channels)`. States start as zeros. Outputs lag by the card's
-    `stream_delay` if `live`, and else by its windows' `delay`.
+    `stream_delay` if `live`, and else by the config's `chunk_delay`.
     """
     config, features, context = member.config, member.config.features, Context("stream", live)
     shape = steps * config.model.stride * features.hop, features.layout.channels
@@ -108,7 +108,7 @@ def build_stream(
 
 def delayed_heard(config: Config, parts: Mapping[Any, Tensor], context: Context) -> Tensor:
     """Whether the frames that a stream's results stand for were heard."""
-    delay = config.delay_frames // config.model.step
+    delay = config.chunk_delay or 0
     if context.live:
         delay = KINDS[config.model.kind].stream_delay(config)
     return context.delay(heard_steps(config, parts), delay, stride=0)

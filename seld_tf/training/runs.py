@@ -18,8 +18,9 @@ from seld_tf.geometry import Array
 from seld_tf.inference import Card, Model
 from seld_tf.inference.lite import LOCATOR
 from seld_tf.inference.locator import BUILT_IN
+from seld_tf.inference.model import Step
 from seld_tf.models import Member, System, build_network
-from seld_tf.models.system import copy_weights
+from seld_tf.models.system import build_stream, copy_weights, readout
 from seld_tf.records import storage_errors
 from seld_tf.storage import Json, paths
 from seld_tf.storage.outputs import Output
@@ -28,6 +29,7 @@ from seld_tf.training.cards import describe
 
 KIND = "run"
 WEIGHTS = "weights.npz"
+_CHUNK_FRAMES = 192  # more than LiteRT takes, since TensorFlow is slower to start each operation
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,40 @@ class Run:
     members: Sequence[Member]
     stages: Json = field(default_factory=dict)  # each one's steps, losses and validation scores
 
+    @property
+    def chunk_delay(self) -> int | None:
+        """As its config's. An ensemble takes no chunks."""
+        return self.members[0].config.chunk_delay if len(self.members) == 1 else None
+
     def model(self) -> Model:
-        """The run as something that predicts, through Keras."""
-        return Model.of_windows(
-            self.card, tf.function(System(self.members), autograph=False), "Keras"
-        )
+        """The run as something that predicts, through Keras: in chunks, if it can."""
+        if self.chunk_delay is None:
+            return self.in_windows()
+        member = self.members[0]
+        steps = -(-_CHUNK_FRAMES // member.config.model.stride)
+        stream, _ = build_stream(member, len(self.card.classes), False, steps, live=False)
+
+        @tf.function(autograph=False)
+        def advance(samples: Any, states: list[Any]) -> tuple[Any, list[Any]]:
+            outputs, *following = stream([samples, *states], training=False)
+            return readout([member], [outputs]), following
+
+        def start() -> Step:
+            states = [tf.zeros(state.shape) for state in stream.inputs[1:]]
+
+            def step(samples: np.ndarray) -> Any:
+                frames, states[:] = advance(samples[None], states)
+                return frames
+
+            return step
+
+        size = stream.inputs[0].shape[1]
+        return Model.of_chunks(self.card, start, size, self.chunk_delay, "Keras")
+
+    def in_windows(self) -> Model:
+        """The same in overlapping windows, as a SavedModel is run."""
+        system = tf.function(System(self.members), autograph=False)
+        return Model.of_windows(self.card, system, "Keras")
 
 
 def named_weights(member: Member) -> dict[str, Any]:

@@ -121,6 +121,7 @@ def listening_model(
         card,
         lambda: Naming(start(), lag, listener, name, len(card.classes)),
         locator.chunk_samples,
+        card.windowing.delay,
         "LiteRT",
     )
 
