@@ -43,7 +43,8 @@ def _spectra(samples: np.ndarray, size: int) -> np.ndarray:
     """`(blocks, bins, channels)`, without the blocks of digital silence."""
     blocks = samples[: len(samples) // size * size].reshape(-1, size, samples.shape[1])
     blocks = blocks[blocks.any(axis=(1, 2))]
-    return np.fft.rfft(blocks * np.hanning(size).astype(blocks.dtype)[:, None], axis=1)
+    tapered = blocks * np.hanning(size).astype(blocks.dtype)[:, None]
+    return np.fft.rfft(tapered, axis=1, norm="ortho")  # without a norm, NumPy works in float64
 
 
 class _Band:

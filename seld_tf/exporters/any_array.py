@@ -3,8 +3,7 @@
 import io
 import lzma
 import tarfile
-import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -42,9 +41,6 @@ from seld_tf.training import cards, runs
 
 _REACH_SHAPES = Reach((3, 3), (3,), (3,))
 
-# A function of named tensors, their specs, and the Keras model that it calls, if any.
-_Graph = tuple[Callable[..., Any], list[tf.TensorSpec], keras.Model | None]
-
 
 def export_any_array(run: runs.Run, out: PathLike) -> Path:
     """The weights are rounded to 16 bits, which halves the folder."""
@@ -80,20 +76,16 @@ def _check(run: runs.Run, graphs: bytes) -> None:
 def _archive(member: Member) -> bytes:
     content = io.BytesIO()
     with tarfile.TarFile(fileobj=content, mode="w") as archive:
-        for name, (function, specs, model) in progress(list(_graphs(member)), desc="export"):
-            endpoints = keras.export.ExportArchive()
-            if model:
-                endpoints.track(model)
-            with muted(), tempfile.TemporaryDirectory() as scratch:
-                endpoints.add_endpoint(WINDOW_SIGNATURE, function, specs)
-                flatbuffer = tflite.convert(endpoints, Path(scratch))
+        for name, signature in progress(list(_graphs(member)), desc="export"):
+            with muted():
+                flatbuffer = tflite.convert({WINDOW_SIGNATURE: signature})
             entry = tarfile.TarInfo(f"{name}.tflite")
             entry.size = len(flatbuffer)
             archive.addfile(entry, io.BytesIO(flatbuffer))
     return lzma.compress(content.getvalue())
 
 
-def _graphs(member: Member) -> Iterator[tuple[str, _Graph]]:
+def _graphs(member: Member) -> Iterator[tuple[str, tflite.Signature]]:
     features, step = member.config.features, member.config.model.step
     for frames in (step, CHUNK_FRAMES):
         for channels in (None, *CHANNEL_COUNTS):
@@ -102,12 +94,12 @@ def _graphs(member: Member) -> Iterator[tuple[str, _Graph]]:
     yield STREAM_SIGNATURE, _network(member, step, Context("stream", live=True))
 
 
-def _front_end(features: Features, channels: int | None, frames: int) -> _Graph:
+def _front_end(features: Features, channels: int | None, frames: int) -> tflite.Signature:
     shape = 1, (frames + 1) * features.hop, channels or FOA.count
     specs = [tf.TensorSpec(shape, name="waveform")]
     if channels is None:
         layer = SoundField(features, portable=True, margin=1)
-        return lambda waveform: {"field": layer.call(waveform)}, specs, None
+        return lambda waveform: {"field": layer.call(waveform)}, specs
     bands, spectra = features.mel_bands, channels**2
     shapes = Steering((bands, spectra, 2), (bands, spectra, None), (bands, None, 3), (1,), (1,))
     specs += [tf.TensorSpec(size, name=name) for name, size in shapes._asdict().items()]
@@ -116,10 +108,10 @@ def _front_end(features: Features, channels: int | None, frames: int) -> _Graph:
     def extract(waveform: Any, *matrices: Any) -> dict[str, Any]:
         return {"field": steerable.steered(waveform, Steering(*matrices))}
 
-    return extract, specs, None
+    return extract, specs
 
 
-def _network(member: Member, frames: int, context: Context) -> _Graph:
+def _network(member: Member, frames: int, context: Context) -> tflite.Signature:
     config: Any = member.config
     field = keras.Input((frames, config.features.bins, config.features.channels), batch_size=1)
     reach = Reach(*(keras.Input(batch_shape=shape) for shape in _REACH_SHAPES))
@@ -135,4 +127,4 @@ def _network(member: Member, frames: int, context: Context) -> _Graph:
         found, next_state = tflite.call_with_state(network, [field, plane, lift], state)
         return {**read_maps(found, Reach(plane, lift, front)), "next_state": next_state}
 
-    return run, [*specs, tflite.state_spec(network, len(inputs))], network
+    return run, [*specs, tflite.state_spec(network, len(inputs))]

@@ -69,13 +69,14 @@ def export(
     if sound is not None:
         probe = np.concatenate([sound, probe])
     in_chunks = run.chunk_delay is not None
-    expected = _frames(run.model(), probe)
-    in_windows = _frames(run.in_windows(), probe) if in_chunks and not card.streams else expected
+    expected = in_windows = _frames(run.model(), probe)
+    if in_chunks and not card.streams and len(probe) > card.windowing.frames * card.windowing.hop:
+        in_windows = _frames(run.in_windows(), probe)  # which forget what lies before their margins
 
     def make(served: Path, lite: Path) -> list[_Check]:
         with muted():
             saved_model.write(card, System(run.members), served)
-            tflite.write(run, lite, quantize, lite.with_name("static"))
+            tflite.write(run, lite, quantize)
         exact = agreement.require_same_frames
         require = agreement.require_same_events if quantize else exact
         checks = [

@@ -2,6 +2,7 @@
 
 import io
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ import tensorflow as tf
 from seld_tf import storage
 from seld_tf.audio import PEAK_LIMIT
 from seld_tf.errors import SeldError
+from seld_tf.exporters.tracing import traced
 from seld_tf.exporters.wav import decode_wav, require
 from seld_tf.inference import Card, Model, damage
 from seld_tf.inference.card import CARD_FILE
@@ -63,9 +65,10 @@ def open_saved_model(folder: Path) -> Model:
 def write(card: Card, system: keras.Model, folder: Path) -> None:
     """`system` is a `System`, or maps audio to frames as one does."""
     text = json.dumps(card.to_json())
+    respond = traced(partial(_respond, system, card), [tf.TensorSpec((None, None, card.channels))])
 
     def from_waveform(waveform: Any, sample_rate: Any) -> dict[str, Any]:
-        return _respond(system, card, _checked(waveform, sample_rate, card))
+        return respond(_checked(waveform, sample_rate, card))
 
     def from_wav(wav: Any) -> dict[str, Any]:
         wav = tf.reshape(wav, [-1])
@@ -84,7 +87,6 @@ def write(card: Card, system: keras.Model, folder: Path) -> None:
             return from_waveform(waveforms.to_tensor(), rates)
 
     archive = keras.export.ExportArchive()
-    archive.track(system)
     # A server does not hold requests to a declared shape, and the graph would take one on trust.
     waveform = tf.TensorSpec(None, tf.float32, "waveform")
     rate = tf.TensorSpec(None, tf.int32, "sample_rate")

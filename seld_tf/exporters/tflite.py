@@ -2,7 +2,9 @@
 
 import json
 import math
+import tempfile
 import zipfile
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ import keras
 import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
 
+from seld_tf.exporters.tracing import traced
 from seld_tf.features.stft import Portable
 from seld_tf.inference.card import CARD_FILE
 from seld_tf.inference.damage import checksum
@@ -24,45 +27,39 @@ from seld_tf.models import System
 from seld_tf.models.system import build_stream, readout
 from seld_tf.training.runs import Run
 
+# A function of named tensors, and their specs.
+Signature = tuple[Callable[..., Any], list[tf.TensorSpec]]
 
-def write(run: Run, path: Path, quantize: bool, scratch: Path) -> None:
+
+def write(run: Run, path: Path, quantize: bool) -> None:
     portable: Portable = "quantized" if quantize else True
-    card, system = run.card, System(run.members, portable)
-    archive = keras.export.ExportArchive()
-    archive.track(system)
-    shape = (1, card.windowing.frames * card.windowing.hop, card.channels)
-    archive.add_endpoint(WINDOW_SIGNATURE, system.call, [tf.TensorSpec(shape, name="waveform")])
-    tree, config = card.to_json(), run.members[0].config
+    card, config = run.card, run.members[0].config
+    window = tf.TensorSpec(
+        (1, card.windowing.frames * card.windowing.hop, card.channels), name="waveform"
+    )
+    signatures = {WINDOW_SIGNATURE: (System(run.members, portable).call, [window])}
+    tree = card.to_json()
     if card.streams:
-        _add_stream(archive, STREAM_SIGNATURE, run, portable, 1, live=True)
+        signatures[STREAM_SIGNATURE] = _stream(run, portable, 1, live=True)
         tree["chunk_samples"] = CHUNK_FRAMES * config.features.hop
     if run.chunk_delay is not None:
         steps = CHUNK_FRAMES // config.model.stride
-        _add_stream(archive, CHUNK_SIGNATURE, run, portable, steps, live=False)
+        signatures[CHUNK_SIGNATURE] = _stream(run, portable, steps, live=False)
         tree["chunk_delay"] = run.chunk_delay
-    path.write_bytes(flatbuffer := convert(archive, scratch, quantize))
+    path.write_bytes(flatbuffer := convert(signatures, quantize))
     text = json.dumps(tree | {"checksum": checksum(flatbuffer)})
     with zipfile.ZipFile(path, "a") as appended:
         appended.writestr(zipfile.ZipInfo(CARD_FILE), text, zipfile.ZIP_DEFLATED)
 
 
-def _add_stream(
-    archive: keras.export.ExportArchive,
-    name: str,
-    run: Run,
-    portable: Portable,
-    steps: int,
-    live: bool,
-) -> None:
+def _stream(run: Run, portable: Portable, steps: int, live: bool) -> Signature:
     stream, _ = build_stream(run.members[0], len(run.card.classes), portable, steps, live)
 
     def step(waveform: Any, state: Any) -> dict[str, Any]:
         outputs, next_state = call_with_state(stream, [waveform], state)
         return {**readout(run.members, [outputs]), "next_state": next_state}
 
-    archive.track(stream)
-    waveform = tf.TensorSpec(stream.inputs[0].shape, name="waveform")
-    archive.add_endpoint(name, step, [waveform, state_spec(stream, 1)])
+    return step, [tf.TensorSpec(stream.inputs[0].shape, name="waveform"), state_spec(stream, 1)]
 
 
 def state_spec(stream: keras.Model, inputs: int) -> tf.TensorSpec:
@@ -78,14 +75,18 @@ def call_with_state(stream: keras.Model, inputs: list[Any], state: Any) -> tuple
     return outputs, tf.concat([tf.reshape(part, [-1]) for part in following], axis=0)
 
 
-def convert(archive: keras.export.ExportArchive, scratch: Path, quantize: bool = False) -> bytes:
-    """By way of a SavedModel in `scratch` whose shapes are fixed: with any left open, a GRU needs
-    TensorFlow ops that LiteRT lacks."""
-    archive.write_out(str(scratch), verbose=False)
-    converter = tf.lite.TFLiteConverter.from_saved_model(str(scratch))
-    if quantize:
-        converter.optimizations = [tf.lite.Optimize.DEFAULT]
-    return _without_labels(converter.convert())
+def convert(signatures: Mapping[str, Signature], quantize: bool = False) -> bytes:
+    """By way of a SavedModel whose shapes are fixed: with any left open, a GRU needs TensorFlow
+    ops that LiteRT lacks."""
+    archive = keras.export.ExportArchive()
+    for name, (function, specs) in signatures.items():
+        archive.add_endpoint(name, traced(function, specs), specs)
+    with tempfile.TemporaryDirectory() as scratch:
+        archive.write_out(scratch, verbose=False)
+        converter = tf.lite.TFLiteConverter.from_saved_model(scratch)
+        if quantize:
+            converter.optimizations = [tf.lite.Optimize.DEFAULT]
+        return _without_labels(converter.convert())
 
 
 def _without_labels(flatbuffer: bytes) -> bytes:
