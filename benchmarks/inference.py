@@ -1,8 +1,14 @@
-"""Times prediction from a WAV file to events: warm, cold, on two hours, and live."""
+"""Times prediction from a WAV file to events: warm, cold, on a long file, and live.
 
-import statistics
+    python benchmarks/inference.py WAV MODEL... [--array ARRAY] [--long_minutes N]
+
+WAV is a minute of audio. Each MODEL is a built-in one, a run, a SavedModel or a .tflite file.
+"""
+
+import argparse
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -14,6 +20,9 @@ from measure import command, median_seconds, show
 
 import seld_tf
 from seld_tf.inference import Stream
+from seld_tf.inference.lite import runs_without_tensorflow
+
+LIVE_SECONDS = 12
 
 
 def paced(samples: np.ndarray, rate: int, milliseconds: int) -> Iterator[np.ndarray]:
@@ -62,26 +71,46 @@ def repeat(source: Path, target: Path, times: int) -> None:
             file.write(samples)
 
 
-def time_model(path: str, wav: Path, scratch: Path, array: str | None = None) -> None:
+def time_model(
+    path: str, wav: Path, scratch: Path, array: str | None = None, long_minutes: int = 120
+) -> None:
     """`wav` is a minute of the model's audio."""
     model = seld_tf.load(path, array=array)
     flags = [f"--model={path}", *([f"--array={array}"] if array else [])]
     samples, rate = soundfile.read(wav, dtype="int16")
     seconds = len(samples) / rate
-    warm = median_seconds(partial(model.predict, wav))
-    short = median_seconds(partial(model.predict, samples[:rate], rate))
+    warm = median_seconds(partial(model.predict, wav), 3)
+    short = median_seconds(partial(model.predict, samples[:rate], rate), 3)
     name = f"predict {model.card.name}, {model.runtime_name}"
     show(name, f"{seconds / warm:.0f}×", f"one second of audio {1000 * short:.0f} ms")
-    if Path(path).is_dir():
+    show("  command line, cold", "{:.1f} s, {:.0f} MB".format(*command("predict", *flags, wav)))
+    if not runs_without_tensorflow(path):
         return
-    cold = statistics.median(command("predict", *flags, wav)[0] for _ in range(3))
-    show("  command line, cold", f"{cold:.2f} s")
-    repeat(wav, long := scratch / "long.wav", 120)
+    repeat(wav, long := scratch / "long.wav", long_minutes)
     wall, peak = command("predict", *flags, long)
-    show("  command line, two hours", f"{120 * seconds / wall:.0f}×, {peak:.0f} MB")
+    show(
+        f"  command line, {long_minutes} minutes",
+        f"{long_minutes * seconds / wall:.0f}×, {peak:.0f} MB",
+    )
     if model.card.streams:
         for milliseconds in (40, 20):
-            live(path, array, samples, rate, milliseconds)
-        live_command(flags, samples, rate)
+            live(path, array, samples[: LIVE_SECONDS * rate], rate, milliseconds)
+        live_command(flags, samples[: LIVE_SECONDS * rate], rate)
         peaks = [command("stream", *flags, file)[1] for file in (wav, long)]
-        show("  stream a minute, and two hours", "{:.0f} MB, {:.0f} MB".format(*peaks))
+        show("  stream a minute, and the long file", "{:.0f} MB, {:.0f} MB".format(*peaks))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("wav", type=Path)
+    parser.add_argument("models", nargs="+")
+    parser.add_argument("--array")
+    parser.add_argument("--long_minutes", type=int, default=120)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for model in args.models:
+            time_model(model, args.wav, Path(scratch), args.array, args.long_minutes)
+
+
+if __name__ == "__main__":
+    main()

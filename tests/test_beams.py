@@ -41,6 +41,11 @@ def test_each_sound_is_its_source_from_onset_to_offset_at_the_recordings_rate(ra
     assert len(beyond) == rate and not beyond.any()
 
 
+def test_one_event_in_place_of_a_list_is_refused():
+    with pytest.raises(seld_tf.SeldError, match="a list of events"):
+        seld_tf.load("locator", array="foa").sounds(plane_wave(0, 0), Event("a", 0, 1, 0, 0), 24000)
+
+
 def test_a_beam_follows_a_source_that_moves():
     event, dry = moving(Event("a", 0, 4, -60, 0), 60, 0), plane_wave(0, 0, 64000)[:, :1]
     samples = dry * foa_gains(to_vectors(*event.directions(np.arange(64000) / 16000).T))

@@ -21,6 +21,9 @@ from seld_tf.training import runs
 from seld_tf.training.cards import describe
 from seld_tf.training.trainer import train
 
+# These are trained and exported by test_locator.py, the `exported` fixture and the tutorial's test.
+TESTED_ELSEWHERE = ("locator", "compact_stream", "compact_stream_mic")
+
 
 @pytest.fixture(scope="session")
 def train_tiny(records_for, tmp_path_factory):
@@ -46,15 +49,21 @@ def check_exports(folder, data, out):
         len(run.card.classes),
     )
     assert expected["activity"].std(axis=0).max() > 0
-    for exported in export(run, out):
+    served, lite = export(run, out)
+    # The tiny windows forget much. A namer's TFLite file, like its run, takes chunks instead.
+    is_namer = run.card.kind == "namer" and not run.card.streams
+    in_windows = run.in_windows().frames(waveform, rate) if is_namer else expected
+    for exported, frames in ((served, in_windows), (lite, expected)):
         model = seld_tf.load(exported.path)
         assert model.card == run.card
         # Rounding can move a baseline's phase feature from π to −π.
         tolerance = 1e-3 if "spectrum" in run.members[0].config.features.parts else 1e-4
-        assert_same_frames(model.frames(waveform, rate), expected, tolerance)
+        assert_same_frames(model.frames(waveform, rate), frames, tolerance)
 
 
 def settings(tree, path=()):
+    if path[:2] == ("features", "parts") and len(path) == 3:  # a kind of feature, of either format
+        return {(path, "")}
     if not isinstance(tree, dict):
         return {(path, str(tree))}
     return {found for key, value in tree.items() for found in settings(value, (*path, key))}
@@ -67,7 +76,7 @@ def covering(*sections):
     wanted = {
         name: settings(tiny_config(name).model_dump(include=set(sections)))
         for name in preset_names()
-        if name != "locator"  # test_locator.py trains it, and exports it in each of its forms
+        if name not in TESTED_ELSEWHERE
     }
     chosen, covered = [], set()
     while any(own - covered for own in wanted.values()):

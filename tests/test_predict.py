@@ -12,20 +12,27 @@ import pytest
 import soundfile
 from ai_edge_litert.interpreter import Interpreter
 from helpers import (
+    QUICK_MODEL,
     angle,
     assert_same_events,
     assert_same_frames,
     in_a_room,
     share_followed,
     snapshot,
+    tiny_config,
 )
 
 import seld_tf
 from seld_tf.events import read_events
 from seld_tf.exporters import agreement
+from seld_tf.exporters.export import export
+from seld_tf.features import Standardize
 from seld_tf.geometry import FOA
 from seld_tf.inference import Stream
 from seld_tf.inference.frames import join_frames
+from seld_tf.models import Member, build_network
+from seld_tf.training.cards import describe
+from seld_tf.training.runs import Run
 from tfrecords_builder.simulation import sounds
 from tfrecords_builder.simulation.rooms import Room
 from tfrecords_builder.simulation.scenes import PlacedSound, Scene, render
@@ -78,13 +85,12 @@ def test_exporting_again_adds_a_version_and_quantises_only_the_network(
 
 
 @pytest.mark.slow
-def test_an_export_that_disagrees_with_keras_leaves_nothing(
-    trained, tmp_path, refused, monkeypatch
-):
+def test_an_export_that_disagrees_with_keras_leaves_nothing(tmp_path, monkeypatch):
+    config = tiny_config("compact_foa", *QUICK_MODEL)
+    members = [Member(config, Standardize(config.features), build_network(config, 2))]
     monkeypatch.setattr(agreement, "FLOAT_LIMITS", (-1, -1))
-    assert "nothing was exported" in refused(
-        "export", "--model", trained, "--out", tmp_path / "out"
-    )
+    with pytest.raises(seld_tf.SeldError, match="nothing was exported"):
+        export(Run(describe(members, ["a", "b"], {}), members), tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
 

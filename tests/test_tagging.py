@@ -13,7 +13,7 @@ import pytest
 import soundfile
 import soxr
 from ai_edge_litert.interpreter import Interpreter
-from helpers import angle, assert_same_events
+from helpers import angle, assert_same_events, plane_wave
 
 import seld_tf
 from seld_tf.events import Event, format_labels
@@ -295,7 +295,11 @@ def test_the_preset_learns_from_labelled_scenes_and_keeps_off_the_test(
     soundfile.write(data / "split4_silence.wav", np.zeros((RATE, 4)), RATE)
     (data / "split4_silence.txt").touch()
     flags = "--config=yamnet", "--array=foa", "--data", data, "--set=train.other_minutes=0.25"
-    assert cli("train", *flags, "--out", tmp_path / "run")[0] == 0
+    soundfile.write(data / "split4_dead.wav", plane_wave(0, 0, 2 * RATE) * [1, 0, 1, 1] / 50, RATE)
+    (data / "split4_dead.txt").touch()
+    status, _, log = cli("train", *flags, "--out", tmp_path / "run")
+    assert status and "--nocheck_format overrules this" in log
+    assert cli("train", *flags, "--nocheck_format", "--out", tmp_path / "run")[0] == 0
     flags = "evaluate", "--model", tmp_path / "run", "--data", data, "--json", "--out"
     assert cli(*flags, tmp_path / "scores")[0] == 0
     assert json.loads((tmp_path / "scores/scores.json").read_text())["f"] > 0.6

@@ -5,12 +5,20 @@
 Writes DIR/saved_model/1/ and DIR/model.tflite. Exporting again adds a version.
 """
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
 from seld_tf.cli.options import Arguments, Options, given_array, start_tensorflow
 from seld_tf.console import note
+from seld_tf.errors import SeldError
+
+if TYPE_CHECKING:
+    from seld_tf.datasets import Dataset
+    from seld_tf.exporters.export import Exported
+    from seld_tf.geometry import Array
+    from seld_tf.inference import Card, Model
 
 
 def define(options: Options) -> None:
@@ -36,39 +44,67 @@ def run(args: Arguments) -> None:
     if args.model in (LOCATOR, AUDIOSET) and not (array or args.any_array):
         raise flags.Error(f"expected --array, the microphones to export the {args.model} for")
     start_tensorflow()
-    from seld_tf.errors import SeldError
-    from seld_tf.evaluation.results import pooled, run_dataset
-    from seld_tf.evaluation.selection import select
+    if args.model == AUDIOSET or is_taught_run(args.model):
+        _export_tagger(args, array)
+    else:
+        _export_run(args, array)
+
+
+def _export_run(args: Arguments, array: Array | None) -> None:
     from seld_tf.exporters.any_array import export_any_array
-    from seld_tf.exporters.export import export, export_tagger
-    from seld_tf.inference.lite import open_lite
-    from seld_tf.reports.tables import markdown, score_rows
+    from seld_tf.exporters.export import export
     from seld_tf.training import runs
 
-    is_tagger = args.model == AUDIOSET or is_taught_run(args.model)
-    if is_tagger and args.any_array:
-        raise SeldError(f"--any_array: expected a locator, found {args.model}")
-    if is_tagger and args.quantize:
-        note("YAMNet has 8-bit weights already, so --quantize changes nothing.")
-    trained: Any
-    if is_tagger:
-        trained = open_lite(args.model, array, args.set, args.classes)
-    else:
-        trained = runs.load(args.model, args.set, array)
-    if array and array != trained.card.array:
-        raise SeldError(f"--array: expected a locator; {args.model} keeps its own microphones")
+    trained = runs.load(args.model, args.set, array)
+    _check_array(args, trained.card, array)
     if args.any_array:
         print(export_any_array(trained, args.out))
         return
-    dataset = args.data and select(trained.card, args.data, None)
-    if dataset and not dataset.recordings[0].labels:
+    dataset = _test_split(args, trained.card)
+    sound = _first_minute(trained.card, dataset) if dataset and args.quantize else None
+    exported = export(trained, args.out, args.quantize, sound)
+    _show_files(exported, "Keras")
+    if dataset:
+        _show_scores(args, dataset, exported, Keras=trained.model())
+
+
+def _export_tagger(args: Arguments, array: Array | None) -> None:
+    from seld_tf.exporters.export import export_tagger
+    from seld_tf.inference.lite import open_lite
+
+    if args.any_array:
+        raise SeldError(f"--any_array: expected a locator, found {args.model}")
+    if args.quantize:
+        note("YAMNet has 8-bit weights already, so --quantize changes nothing.")
+    tagger: Any = open_lite(args.model, array, args.set, args.classes)
+    _check_array(args, tagger.card, array)
+    dataset = _test_split(args, tagger.card)
+    exported = export_tagger(tagger, args.out)
+    _show_files(exported, "the run")
+    if dataset:
+        _show_scores(args, dataset, exported)
+
+
+def _check_array(args: Arguments, card: Card, array: Array | None) -> None:
+    if array and array != card.array:
+        raise SeldError(f"--array: expected a locator; {args.model} keeps its own microphones")
+
+
+def _test_split(args: Arguments, card: Card) -> Dataset | None:
+    from seld_tf.evaluation.selection import select
+
+    if not args.data:
+        return None
+    dataset = select(card, args.data, None)
+    if not dataset.recordings[0].labels:
         raise SeldError(f"{args.data}: expected labels for the test split, found none")
-    if is_tagger:
-        exported = export_tagger(trained, args.out)
-    else:
-        sound = _first_minute(trained.card, dataset) if dataset and args.quantize else None
-        exported = export(trained, args.out, args.quantize, sound)
-    own = "the run" if is_tagger else "Keras"
+    return dataset
+
+
+def _show_files(exported: Sequence[Exported], own: str) -> None:
+    """`own` is what they were compared with."""
+    from seld_tf.reports.tables import markdown
+
     header = [
         "Export",
         "MB",
@@ -87,17 +123,24 @@ def run(args: Arguments) -> None:
         for e in exported
     ]
     print(markdown([header, *rows]), end="", flush=True)
-    if dataset:
-        models = {} if is_tagger else {"Keras": trained.model()}
-        models["TFLite"] = open_lite(exported[-1].path, None).model()
-        scores = {
-            name: pooled(run_dataset(model, dataset, args.check_format))
-            for name, model in models.items()
-        }
-        print("\n" + markdown(score_rows(scores)), end="")
 
 
-def _first_minute(card: Any, dataset: Any) -> Any:
+def _show_scores(
+    args: Arguments, dataset: Dataset, exported: Sequence[Exported], **models: Model
+) -> None:
+    from seld_tf.evaluation.results import pooled, run_dataset
+    from seld_tf.inference.lite import open_lite
+    from seld_tf.reports.tables import markdown, score_rows
+
+    models["TFLite"] = open_lite(exported[-1].path, None).model()
+    scores = {
+        name: pooled(run_dataset(model, dataset, args.check_format))
+        for name, model in models.items()
+    }
+    print("\n" + markdown(score_rows(scores)), end="")
+
+
+def _first_minute(card: Card, dataset: Dataset) -> Any:
     """Of the first recording, as the model takes it."""
     import numpy as np
 

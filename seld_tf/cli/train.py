@@ -36,6 +36,7 @@ def define(options: Options) -> None:
     text = "In place of --records, for --config yamnet: a dataset with labels."
     options.add(flags.DEFINE_string, "data", None, text)
     options.array("those of the data's array.yaml; only with --data")
+    options.check_format()
     options.required("out", "The folder for the run.")
     text = "Fold n tests on split n and trains on others. 0 trains for the evaluation set."
     options.add(flags.DEFINE_integer, "fold", 1, text, 0, 4)
@@ -49,8 +50,10 @@ def run(args: Arguments) -> None:
         raise flags.Error("expected --init with --replace_classes")
     if args.data:
         return _teach(args)
-    if not args.records or args.array:
-        raise flags.Error("expected --records, or --data with --config yamnet and any --array")
+    if not args.records:
+        raise flags.Error("expected --records, or --data with --config yamnet")
+    if args.array or not args.check_format:
+        raise flags.Error("expected --array and --nocheck_format only with --data")
     try:
         return _train(args)
     except WorkerLostError as error:
@@ -106,7 +109,8 @@ def _teach(args: Arguments) -> None:
         array_of(args.data, given_array(args)),
     )
     dataset = with_measured_directions(open_dataset(args.data, [array.format], array=array))
-    show(teach_scenes(config, dataset, dataset.array or array, args.fold, args.out), args.out)
+    array = dataset.array or array
+    show(teach_scenes(config, dataset, array, args.fold, args.out, args.check_format), args.out)
 
 
 def _train(args: Arguments) -> None:

@@ -33,6 +33,7 @@ _TENSORS = SimpleNamespace(
     astype=tf.cast,
     concatenate=tf.concat,
     conj=tf.math.conj,
+    count_nonzero=tf.math.count_nonzero,
     einsum=tf.einsum,
     exp=tf.exp,
     fft=SimpleNamespace(rfft=lambda x, size: tf.signal.rfft(x, [size])),
@@ -95,7 +96,7 @@ def _scores(tagger: Tagger, samples: Any, presence: Any, vectors: Any) -> Any:
             tf.slice(presence, [first, 0], [WINDOW, sources]),
             tf.slice(vectors, [first, 0, 0], [WINDOW, sources, 3]),
             _TENSORS,
-        )
+        ).used(_TENSORS, fewest=1)
         window = tf.slice(samples, [first * FRAME_SAMPLES, 0], [WINDOW_SAMPLES, channels])
         frames = tf.signal.frame(tf.transpose(window), yamnet.WINDOW, yamnet.HOP)
         taps = _convolve(tagger.yamnet, listener.patches(frames, aim, _TENSORS))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from seld_tf import audio
+from seld_tf.errors import SeldError
 from seld_tf.events import Event, mirrored
 from seld_tf.geometry import Array
 from seld_tf.inference.card import Card
@@ -150,6 +151,8 @@ class Model:
         fuma: bool = False,
     ) -> Iterator[tuple[int, np.ndarray]]:
         """Each event's index and its sound. Only those that are under way are held in memory."""
+        if isinstance(events, Event):
+            raise SeldError("events: expected a list of events, found one event")
         rate = audio.Blocks(source, self.layout, sample_rate, False, fuma).recorded_rate
         array, layout = self.layout.arrays[0], replace(self.layout, rate=round(rate))
         blocks = audio.Blocks(source, layout, sample_rate, False, fuma)

@@ -51,7 +51,8 @@ def build_namer(
     def over_time(x: Tensor, units: int, dilations: Sequence[int], name: str) -> Tensor:
         x = ops.concatenate([x, ops.expand_dims(4 * found, -1)], axis=-1)
         x = _activate(layers.Dense(model.scaled(units), use_bias=False, name=name)(x), name)
-        places, lag = (bearings * heard, found), model.locator_lag
+        places: Sequence[Tensor] = bearings * heard, found
+        lag = model.locator_lag
         for index, dilation in enumerate(dilations):
             if not model.causal:
                 x, lag = context.begun(x, lag), lag + dilation
@@ -62,8 +63,8 @@ def build_namer(
 
     x = _spectra(context.extend(levels, step), shares, model)
     x = over_time(x, model.units, model.dilations, "time")
-    located = {"found": found, "direction": directions, "bearing": bearings}
-    by_step = {name: context.lag(v, model.lag - model.locator_lag) for name, v in located.items()}
+    peaks = {"found": found, "direction": directions, "bearing": bearings}
+    by_step = {name: context.lag(v, model.lag - model.locator_lag) for name, v in peaks.items()}
     by_step["names"] = Names(classes, name=NAMES)(x)
     if model.distance:
         y = _directness(context.lag(cues, early), along, model)

@@ -44,12 +44,13 @@ class Examples(NamedTuple):
 
 
 class Scene(NamedTuple):
-    """Audio, at YAMNet's rate if it is an array; its labels; and how many recoloured copies of its
-    beams to add."""
+    """Audio, at YAMNet's rate if it is an array; its labels; how many recoloured copies of its
+    beams to add; and whether to refuse a dead channel or another format."""
 
     audio: audio.AudioInput
     events: Sequence[Event]
     copies: int = 0
+    check_format: bool = False
 
 
 class Ears:
@@ -91,11 +92,11 @@ def _examples(tagger: Tagger, scene: Scene) -> Examples:
             rows.append([x.astype(np.float16) for x in yamnet.hear(np.array(copies))])
         return np.arange(len(rows) - len(patches), len(rows), dtype=np.float32)[:, None] + 1
 
-    card, rendered = replace(tagger.card, classes=("beam",)), isinstance(scene.audio, np.ndarray)
+    card = replace(tagger.card, classes=("beam",))
     model = listening_model(card, tagger.locator, tagger.listener, number)
-    if rendered:
+    if isinstance(scene.audio, np.ndarray):  # rendered for the microphones alone
         model = model.for_array(card.layout.arrays[0].as_read())
-    frames = model.frames(scene.audio, RATE, check_format=not rendered)
+    frames = model.frames(scene.audio, RATE, check_format=scene.check_format)
     if not rows:  # a beam that no source has, to give the arrays their shapes
         number(np.zeros((1, FRAMES, yamnet.mel.shape[1]), np.float32))
     events, weights = _owners(

@@ -75,7 +75,12 @@ def teach_clips(
 
 
 def teach_scenes(
-    config: TaggerConfig, dataset: Dataset, array: Array, number: int, out: PathLike
+    config: TaggerConfig,
+    dataset: Dataset,
+    array: Array,
+    number: int,
+    out: PathLike,
+    check_format: bool = True,
 ) -> Json:
     """The same for the training and validation splits of this fold."""
     splits = get_fold(number, dataset.folds).training_splits("merged")
@@ -99,7 +104,7 @@ def teach_scenes(
         for recording in dataset.recordings:
             events = dataset.events(recording) or []
             check_times(recording, events, min(dataset.seconds(recording).values()))
-            scenes.append(partial(Scene, recording.audio, events, settings.copies))
+            scenes.append(partial(Scene, recording.audio, events, settings.copies, check_format))
         ears = Ears(array)
         generated = rendering.scenes(array, settings.other_minutes, settings.seed)
         examples, by_scene = ears.listen([*scenes, *generated])

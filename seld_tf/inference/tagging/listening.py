@@ -42,8 +42,9 @@ class Aim(NamedTuple):
     presence: Any
     directions: Any
 
-    def used(self) -> Aim:
-        count = np.count_nonzero(self.presence.any(axis=1))
+    def used(self, xp: Any = np, fewest: int = 0) -> Aim:
+        """Without the beams that have no source, unless it takes those to have `fewest`."""
+        count = xp.maximum(xp.count_nonzero(xp.max(self.presence, axis=1)), fewest)
         return Aim(self.owners[..., :count], self.presence[:count], self.directions[:count])
 
 
