@@ -1,6 +1,7 @@
 """Every preset compiles. Those that cover all settings go, tiny, through build, all stages, save,
 load, both exports, and agreement with Keras."""
 
+import zipfile
 from functools import cache
 
 import numpy as np
@@ -16,6 +17,7 @@ from seld_tf.config import preset_names
 from seld_tf.exporters.export import export
 from seld_tf.exporters.saved_model import WARMUP
 from seld_tf.features import Standardize
+from seld_tf.inference.card import CARD_FILE
 from seld_tf.models import Member, build_network
 from seld_tf.training import runs
 from seld_tf.training.cards import describe
@@ -50,6 +52,8 @@ def check_exports(folder, data, out):
     )
     assert expected["activity"].std(axis=0).max() > 0
     served, lite = export(run, out)
+    if not run.card.streams:  # an earlier release would take its chunks to have the windows' delay
+        assert b"chunk_samples" not in zipfile.ZipFile(lite.path).read(CARD_FILE)
     # The tiny windows forget much. A namer's TFLite file, like its run, takes chunks instead.
     is_namer = run.card.kind == "namer" and not run.card.streams
     in_windows = run.in_windows().frames(waveform, rate) if is_namer else expected
@@ -132,7 +136,8 @@ def test_an_ensemble_of_different_features_and_formats(train_tiny, data, tmp_pat
 @pytest.mark.slow
 def test_many_classes_on_a_device_whose_channels_are_reordered(tmp_path):
     array = "features.array={device: respeaker_6, channels: [2, 1, 3, 4, 5, 6]}"
-    config = tiny_config("compact_mic", array)
+    # A window that ends where the export's probe does, so that its last frames differ from chunks'.
+    config = tiny_config("compact_mic", array, "inference.window_seconds=6")
     members = [Member(config, Standardize(config.features), build_network(config, 20))]
     classes = [f"class {number}" for number in range(20)]
     served, lite = export(runs.Run(describe(members, classes, {}), members), tmp_path)

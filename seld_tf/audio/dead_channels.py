@@ -46,8 +46,8 @@ class ChannelWatch:
         letters = CHANNEL_NAMES[array.ambisonics] if array.ambisonics else ()
         self._z = letters.index("Z") if "Z" in letters else None
         self._size = round(_BLOCK_SECONDS * rate)
-        self._held = np.zeros((0, array.count), np.float32)  # less than a block
-        self._blocks = self._judged = 0
+        self._held: list[np.ndarray] = []
+        self._count = self._blocks = self._judged = 0
         self._runs = np.zeros(array.count, int)  # for how many blocks each has been dead
         self._since = np.zeros(array.count)
         self._last_live_power = np.full(array.count, np.inf)
@@ -56,15 +56,14 @@ class ChannelWatch:
         self.lacks_z = self.lacked_z = False
 
     def push(self, samples: np.ndarray, last: bool = False) -> None:
-        lacking = self._size - len(self._held)
-        if len(samples) < lacking:
-            self._held = np.concatenate([self._held, samples])
-        else:
-            self._judge(np.concatenate([self._held, samples[:lacking]])[None])
-            end = len(samples) - (len(samples) - lacking) % self._size
-            if end > lacking:
-                self._judge(samples[lacking:end].reshape(-1, self._size, samples.shape[1]))
-            self._held = samples[end:].copy()  # the caller may fill its buffer again
+        self._held.append(samples)
+        self._count += len(samples)
+        if self._count >= self._size:
+            audio = np.concatenate(self._held) if len(self._held) > 1 else samples
+            whole = len(audio) - len(audio) % self._size
+            self._held, self._count = [audio[whole:]], len(audio) - whole
+            self._judge(audio[:whole].reshape(-1, self._size, audio.shape[1]))
+        self._held[-1] = self._held[-1].copy()  # the caller may fill its buffer again
         if last and self._judged:
             self._conclude(self._runs == self._judged)
 

@@ -42,7 +42,7 @@ class Network(Section):
         """How many frames after a frame a causal network gives its result."""
         return 0
 
-    def chunk_delay(self, features: Features) -> int | None:
+    def chunk_delay_frames(self, features: Features) -> int | None:
         """The same when it takes a recording chunk by chunk, with a state. None if it cannot."""
         return self.delay_frames(features) if self.is_causal else None
 
@@ -270,14 +270,14 @@ class Namer(Network):
 
     @property
     def lag(self) -> int:
-        """The same for the whole network."""
+        """The steps by which the whole network hears further ahead than a causal one."""
         ahead = max(sum(self.dilations), sum(self.DISTANCE_DILATIONS))
         return 0 if self.causal else self.locator_lag + ahead
 
     def delay_frames(self, features: Features) -> int:
         return self.stride if self.causal else 0
 
-    def chunk_delay(self, features: Features) -> int | None:
+    def chunk_delay_frames(self, features: Features) -> int | None:
         return self.delay_frames(features) + self.lag * self.stride
 
     def check(self, features: Features, window_frames: int) -> None:

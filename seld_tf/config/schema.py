@@ -177,6 +177,6 @@ class Config(Section):
 
     @property
     def chunk_delay(self) -> int | None:
-        """In frames of the model's results."""
-        frames = self.model.chunk_delay(self.features)
-        return frames and frames // self.model.step
+        """By how many frames of results a recording's chunks lag. None if it takes no chunks."""
+        frames = self.model.chunk_delay_frames(self.features)
+        return None if frames is None else frames // self.model.step

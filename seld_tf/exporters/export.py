@@ -22,9 +22,8 @@ from seld_tf.inference.frames import completed, join_frames
 from seld_tf.inference.lite import open_lite
 from seld_tf.inference.tagging.file import to_bytes
 from seld_tf.inference.tagging.tagger import Tagger
-from seld_tf.inference.tflite import TFLITE_FILE
+from seld_tf.inference.tflite import TFLITE_FILE, TfliteFile
 from seld_tf.models import System
-from seld_tf.models.system import build_stream, readout
 from seld_tf.records import storage_errors
 from seld_tf.storage import paths
 from seld_tf.storage.outputs import claim
@@ -70,8 +69,8 @@ def export(
         probe = np.concatenate([sound, probe])
     in_chunks = run.chunk_delay is not None
     expected = in_windows = _frames(run.model(), probe)
-    if in_chunks and not card.streams and len(probe) > card.windowing.frames * card.windowing.hop:
-        in_windows = _frames(run.in_windows(), probe)  # which forget what lies before their margins
+    if in_chunks and not card.streams:
+        in_windows = _frames(run.in_windows(), probe)
 
     def make(served: Path, lite: Path) -> list[_Check]:
         with muted():
@@ -79,10 +78,13 @@ def export(
             tflite.write(run, lite, quantize)
         exact = agreement.require_same_frames
         require = agreement.require_same_events if quantize else exact
+        file = TfliteFile(lite)
         checks = [
             _check(saved_model.open_saved_model(served), served, probe, in_windows, exact),
-            _check(open_lite(lite, None).model(), lite, probe, expected, require, in_chunks),
+            _check(file.model(), lite, probe, expected, require, in_chunks),
         ]
+        if in_chunks:
+            require("TFLite's windows", card, _frames(file.in_windows(), probe), in_windows)
         if card.streams:
             require("the stream", card, _streamed(lite, card, probe), _live_frames(run, probe))
         return checks
@@ -101,7 +103,7 @@ def export_tagger(tagger: Tagger, out: PathLike) -> list[Exported]:
         lite.write_bytes(to_bytes(tagger))
         return [
             _check(saved_model.open_saved_model(served), served, probe, expected, require),
-            _check(open_lite(lite, None).model(), lite, probe, expected, require, True),
+            _check(open_lite(lite, None).model(), lite, probe, expected, require, in_chunks=True),
         ]
 
     return _publish(tagger.card, out, True, make)
@@ -158,10 +160,8 @@ def _live_frames(run: Run, probe: np.ndarray) -> Frames:
     card, windowing = run.card, run.card.windowing
     frames = -(-len(probe) // windowing.hop)
     steps = -(-(frames + card.stream_delay) // windowing.stride)
-    stream, _ = build_stream(run.members[0], len(card.classes), False, steps)
-    samples = np.pad(probe, [(0, stream.inputs[0].shape[1] - len(probe)), (0, 0)])
-    states = [np.zeros(state.shape, np.float32) for state in stream.inputs[1:]]
-    found = completed(readout(run.members, stream([samples[None], *states])[:1]))
+    samples = np.pad(probe, [(0, steps * windowing.stride * windowing.hop - len(probe)), (0, 0)])
+    found = completed(run.stream(steps, live=True)()(samples))
     return {name: values[card.stream_delay :][:frames] for name, values in found.items()}
 
 

@@ -41,6 +41,7 @@ def write(run: Run, path: Path, quantize: bool) -> None:
     tree = card.to_json()
     if card.streams:
         signatures[STREAM_SIGNATURE] = _stream(run, portable, 1, live=True)
+        # Only for a causal model: where it finds this, release 0.6 assumes the windows' delay.
         tree["chunk_samples"] = CHUNK_FRAMES * config.features.hop
     if run.chunk_delay is not None:
         steps = CHUNK_FRAMES // config.model.stride

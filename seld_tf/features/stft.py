@@ -88,7 +88,8 @@ class PortableStft(Stft):
         second = np.exp(-2j * np.pi * np.arange(q)[:, None] * bins[:, None, :] / fft)
         # A bin above the Nyquist frequency is the conjugate of its mirror image below.
         sign = np.where(bins > fft // 2, -1, 1)[:, None, :].astype(np.float32)
-        real, imag = self.constant(second.real), self.constant(second.imag)  # stored once each
+        # Joined in the graph, so that a quantised file holds each part only once.
+        real, imag = self.constant(second.real), self.constant(second.imag)
         halves = ops.concatenate([real, -imag], 1), sign * ops.concatenate([imag, real], 1)
         second = ops.concatenate(halves, axis=2)
         self._columns = np.unique(np.minimum(bins, fft - bins), return_index=True)[1]

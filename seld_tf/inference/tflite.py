@@ -58,6 +58,7 @@ class TfliteFile:
                 f"{path}: expected a whole .tflite file from `seld-tf export`, found no card in it"
             ) from None
         self.card, self.content = Card.from_json(tree, path), Path(path).read_bytes()
+        self._name = f"TFLite ({len(self.content)} bytes)"
         self._has_chunks = "chunk_delay" in tree or "chunk_samples" in tree
         self._chunk_delay = tree.get("chunk_delay", self.card.windowing.delay)
         if "checksum" in tree:
@@ -65,14 +66,16 @@ class TfliteFile:
         else:
             damage.check_zeros(flatbuffer_of(self.content), path)
 
-    def model(self, threads: int | None = None) -> Model:
-        name, threads = f"TFLite ({len(self.content)} bytes)", threads or min(4, cores())
-        if self._has_chunks:
-            graph = Graph(self.content, self.path, 1, name=CHUNK_SIGNATURE)
-            size = int(graph.shapes["waveform"][1])
-            return Model.of_chunks(self.card, partial(_start, graph), size, self._chunk_delay, name)
-        graph = Graph(self.content, self.path, threads, name=WINDOW_SIGNATURE)
-        return Model.of_windows(self.card, lambda waveform: graph(waveform=waveform), name)
+    def model(self) -> Model:
+        if not self._has_chunks:
+            return self.in_windows()
+        graph = Graph(self.content, self.path, 1, name=CHUNK_SIGNATURE)
+        size, start = int(graph.shapes["waveform"][1]), partial(_start, graph)
+        return Model.of_chunks(self.card, start, size, self._chunk_delay, self._name)
+
+    def in_windows(self) -> Model:
+        graph = Graph(self.content, self.path, min(4, cores()), name=WINDOW_SIGNATURE)
+        return Model.of_windows(self.card, lambda waveform: graph(waveform=waveform), self._name)
 
     def live(self) -> Step:
         """A fresh stream, which maps the samples of one step after another to their outputs."""

@@ -46,12 +46,12 @@ class Context:
         """`x` as it was so many steps before, in a context that is not centred."""
         return self.extend(x, steps, stride)[:, :-steps] if steps > 0 else x
 
-    def lag(self, x: Tensor, steps: int) -> Tensor:
-        """Keeps `x` in time with a branch of a centred network that hears so many steps further
-        ahead. Only a stream has to wait for those."""
-        return self.delay(x, steps) if self.mode == "stream" else x
+    def lag(self, x: Tensor, rows: int) -> Tensor:
+        """Keeps `x` in time with a branch of a centred network that hears further ahead, by so many
+        rows of axis 1. Only a stream has to wait for those."""
+        return self.delay(x, rows) if self.mode == "stream" else x
 
-    def begun(self, x: Tensor, lag: int) -> Tensor:
-        """`x`, which lags by so many steps, with the zeros that a centred context has before the
-        signal's start."""
+    def zero_before_start(self, x: Tensor, lag: int) -> Tensor:
+        """A stream that lags by so many steps first computes steps from before the signal's start.
+        This puts the zeros of a centred context in their place."""
         return x * self.lag(ops.ones_like(x[:, :, :1, :1]), lag) if self.mode == "stream" else x

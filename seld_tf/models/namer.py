@@ -39,7 +39,8 @@ def build_namer(
     """
     step, sources = model.stride, model.sources
     found, directions, bearings = _find(field, model, features, reach, context)
-    # The layers that name a step hear half a step beyond each of its ends.
+    # In a stream, the features wait for the locator. They come `early` by the frames that the first
+    # layers hear beyond a step's end, so whatever reads only the step itself waits that much more.
     early = 0 if model.causal else step // 2
     field = context.lag(field, model.locator_lag * step - early)
     cues, vectors = bin_cues(field, features.frames(model.level_seconds), context)
@@ -55,7 +56,8 @@ def build_namer(
         lag = model.locator_lag
         for index, dilation in enumerate(dilations):
             if not model.causal:
-                x, lag = context.begun(x, lag), lag + dilation
+                x = context.zero_before_start(x, lag)
+                lag += dilation
             x, places, y = _along_time(x, places, dilation, model, context)
             y = layers.Dense(x.shape[-1], use_bias=False, name=f"{name}_{index}")(y)
             x = x + layers.Dropout(model.dropout)(_activate(y, f"{name}_{index}"))

@@ -1,7 +1,8 @@
 """Run folders: a card, and the weights and input scaling of one network or of an ensemble's."""
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -47,14 +48,20 @@ class Run:
         """The run as something that predicts, through Keras: in chunks, if it can."""
         if self.chunk_delay is None:
             return self.in_windows()
-        member = self.members[0]
-        steps = -(-_CHUNK_FRAMES // member.config.model.stride)
-        stream, _ = build_stream(member, len(self.card.classes), False, steps, live=False)
+        config = self.members[0].config
+        steps = math.ceil(_CHUNK_FRAMES / config.model.stride)
+        samples = steps * config.model.stride * config.features.hop
+        start = self.stream(steps, live=False)
+        return Model.of_chunks(self.card, start, samples, self.chunk_delay, "Keras")
+
+    def stream(self, steps: int, live: bool) -> Callable[[], Step]:
+        """What starts `build_stream`'s model, with a copy of the weights as they are now."""
+        stream, _ = build_stream(self.members[0], len(self.card.classes), False, steps, live)
 
         @tf.function(autograph=False)
         def advance(samples: Any, states: list[Any]) -> tuple[Any, list[Any]]:
             outputs, *following = stream([samples, *states], training=False)
-            return readout([member], [outputs]), following
+            return readout(self.members, [outputs]), following
 
         def start() -> Step:
             states = [tf.zeros(state.shape) for state in stream.inputs[1:]]
@@ -65,11 +72,11 @@ class Run:
 
             return step
 
-        size = stream.inputs[0].shape[1]
-        return Model.of_chunks(self.card, start, size, self.chunk_delay, "Keras")
+        return start
 
     def in_windows(self) -> Model:
-        """The same in overlapping windows, as a SavedModel is run."""
+        """The same in overlapping windows, as a SavedModel is run. Unless the network is causal,
+        they forget what lies before their margins, which chunks do not."""
         system = tf.function(System(self.members), autograph=False)
         return Model.of_windows(self.card, system, "Keras")
 

@@ -43,7 +43,7 @@ class Aim(NamedTuple):
     directions: Any
 
     def used(self, xp: Any = np, fewest: int = 0) -> Aim:
-        """Without the beams that have no source, unless it takes those to have `fewest`."""
+        """Only the beams that have a source, but at least `fewest`."""
         count = xp.maximum(xp.count_nonzero(xp.max(self.presence, axis=1)), fewest)
         return Aim(self.owners[..., :count], self.presence[:count], self.directions[:count])
 
