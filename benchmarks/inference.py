@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from measure import command, median_seconds, show
+from measure import command, medians_in_turn, show
 
 import seld_tf
 from seld_tf.inference import Stream
@@ -71,18 +71,28 @@ def repeat(source: Path, target: Path, times: int) -> None:
             file.write(samples)
 
 
-def time_model(
+def time_in_turn(paths: list[str], wav: Path, array: str | None = None) -> None:
+    """Warm, in Python. The models take turns, so that a host's changing load slows them alike."""
+    samples, rate = soundfile.read(wav, dtype="int16")
+    models = [seld_tf.load(path, array=array) for path in paths]
+    whole = medians_in_turn([partial(model.predict, wav) for model in models])
+    short = medians_in_turn([partial(model.predict, samples[:rate], rate) for model in models])
+    for model, minute, second in zip(models, whole, short, strict=True):
+        name, speed = (
+            f"predict {model.card.name}, {model.runtime_name}",
+            len(samples) / rate / minute,
+        )
+        show(name, f"{speed:.0f}×", f"one second of audio {1000 * second:.0f} ms")
+
+
+def time_commands(
     path: str, wav: Path, scratch: Path, array: str | None = None, long_minutes: int = 120
 ) -> None:
     """`wav` is a minute of the model's audio."""
-    model = seld_tf.load(path, array=array)
     flags = [f"--model={path}", *([f"--array={array}"] if array else [])]
     samples, rate = soundfile.read(wav, dtype="int16")
     seconds = len(samples) / rate
-    warm = median_seconds(partial(model.predict, wav), 3)
-    short = median_seconds(partial(model.predict, samples[:rate], rate), 3)
-    name = f"predict {model.card.name}, {model.runtime_name}"
-    show(name, f"{seconds / warm:.0f}×", f"one second of audio {1000 * short:.0f} ms")
+    print(path)
     show("  command line, cold", "{:.1f} s, {:.0f} MB".format(*command("predict", *flags, wav)))
     if not runs_without_tensorflow(path):
         return
@@ -92,7 +102,7 @@ def time_model(
         f"  command line, {long_minutes} minutes",
         f"{long_minutes * seconds / wall:.0f}×, {peak:.0f} MB",
     )
-    if model.card.streams:
+    if seld_tf.load(path, array=array).card.streams:
         for milliseconds in (40, 20):
             live(path, array, samples[: LIVE_SECONDS * rate], rate, milliseconds)
         live_command(flags, samples[: LIVE_SECONDS * rate], rate)
@@ -107,9 +117,10 @@ def main() -> None:
     parser.add_argument("--array")
     parser.add_argument("--long_minutes", type=int, default=120)
     args = parser.parse_args()
+    time_in_turn(args.models, args.wav, args.array)
     with tempfile.TemporaryDirectory() as scratch:
         for model in args.models:
-            time_model(model, args.wav, Path(scratch), args.array, args.long_minutes)
+            time_commands(model, args.wav, Path(scratch), args.array, args.long_minutes)
 
 
 if __name__ == "__main__":

@@ -179,8 +179,9 @@ def main() -> None:
     if args.step == "scores":
         scores(args.model, args.path, args.split)
     elif args.step == "speed":
+        inference.time_in_turn([args.model], args.path, args.array)
         with tempfile.TemporaryDirectory() as scratch:
-            inference.time_model(args.model, args.path, Path(scratch), args.array)
+            inference.time_commands(args.model, args.path, Path(scratch), args.array)
     else:
         {"curves": curves, "picture": picture}[args.step](args.model, args.path)
 

@@ -4,17 +4,22 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+
+
+def medians_in_turn(works: Sequence[Callable[[], object]], repeats: int = 5) -> list[float]:
+    """The seconds that each takes, after a first round that warms them up."""
+    times: list[list[float]] = [[] for _ in works]
+    for _ in range(repeats + 1):
+        for work, own in zip(works, times, strict=True):
+            start = time.perf_counter()
+            work()
+            own.append(time.perf_counter() - start)
+    return [statistics.median(own[1:]) for own in times]
 
 
 def median_seconds(work: Callable[[], object], repeats: int = 7) -> float:
-    work()
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+    return medians_in_turn([work], repeats)[0]
 
 
 def command(*arguments: object, status: int = 0) -> tuple[float, float]:

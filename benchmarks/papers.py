@@ -50,7 +50,7 @@ FAMILIES = {
             *NARROW_CRNN,
             "train.batch_size=4",
             f"stages.sed={{steps: 1800, validate_epochs: 0.45, {MUON}}}",
-            f"stages.doa={{steps: 15000, validate_epochs: 1.0, {MUON}}}",
+            f"stages.doa={{steps: 13000, validate_epochs: 1.0, {MUON}}}",
             "stages.reassembly={steps: 300, validate_epochs: 0.3}",
         ],
     ),

@@ -149,7 +149,9 @@ class Bench:
     def predict(self) -> None:
         for model in self.models:
             (format_,) = seld_tf.load(model).card.formats
-            inference.time_model(model, self.recordings[0].audio[format_], self.scratch)
+            wav = self.recordings[0].audio[format_]
+            inference.time_in_turn([model], wav)
+            inference.time_commands(model, wav, self.scratch)
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from seld_tf.events import Event
     from seld_tf.loading import load
 
-__version__ = "0.6.0"
+__version__ = "0.7.0"
 __all__ = ["Event", "SeldError", "load"]
 
 _HOMES = {"Event": "events", "SeldError": "errors", "load": "loading"}

@@ -94,7 +94,7 @@ class Training(Section):
 
 
 class Inference(Section):
-    """Long audio is run in windows; the margins of each give context and are dropped."""
+    """Where long audio is run in windows, the margins of each give context and are dropped."""
 
     window_seconds: float = Field(default=11.2, gt=0, le=600)
     margin_before_seconds: Seconds = 0.48

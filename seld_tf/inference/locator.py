@@ -25,7 +25,13 @@ from seld_tf.inference import damage
 from seld_tf.inference.card import Card, thresholds
 from seld_tf.inference.lite import GRAPHS
 from seld_tf.inference.model import Model, Step
-from seld_tf.inference.tflite import CHUNK_FRAMES, CHUNK_SIGNATURE, STREAM_SIGNATURE, Graph
+from seld_tf.inference.tflite import (
+    CHUNK_FRAMES,
+    CHUNK_SIGNATURE,
+    STREAM_SIGNATURE,
+    Graph,
+    chunk_threads,
+)
 from seld_tf.storage.paths import PathLike
 
 BUILT_IN = presets_folder() / "locator"
@@ -77,10 +83,10 @@ class Locator:
         config = parse_config(card.configs[0], card.name, overrides)
         return cls(array, replace(card, thresholds=thresholds(config)), files, path)
 
-    def _graph(self, name: str, **constants: Any) -> Graph:
+    def _graph(self, name: str, threads: int = 1, **constants: Any) -> Graph:
         member = self._graphs.extractfile(f"{name}.tflite")
         assert member
-        return Graph(member.read(), self.path, 1, constants)
+        return Graph(member.read(), self.path, threads, constants)
 
     def _front_end(self, frames: int) -> Callable[[np.ndarray], np.ndarray]:
         """Maps `(frames + 1) × hop` samples to features, from the frame at the second hop on."""
@@ -104,20 +110,20 @@ class Locator:
         return extract
 
     def model(self) -> Model:
-        delay = self.card.windowing.delay
-        return Model.of_chunks(self.card, self.chunks(), self.chunk_samples, delay, "LiteRT")
+        start, delay = self.chunks(chunk_threads()), self.card.windowing.delay
+        return Model.of_chunks(self.card, start, self.chunk_samples, delay, "LiteRT")
 
-    def chunks(self) -> Callable[[], Step]:
+    def chunks(self, threads: int = 1) -> Callable[[], Step]:
         """What starts a stream with hindsight, which takes `chunk_samples` at a time."""
-        return self._starter(CHUNK_SIGNATURE, CHUNK_FRAMES)
+        return self._starter(CHUNK_SIGNATURE, CHUNK_FRAMES, threads)
 
     def live(self) -> Step:
         """As `TfliteFile.live`."""
         return self._starter(STREAM_SIGNATURE, self._step)()
 
-    def _starter(self, name: str, frames: int) -> Callable[[], Step]:
+    def _starter(self, name: str, frames: int, threads: int = 1) -> Callable[[], Step]:
         extract, hop = self._front_end(frames), self._features.hop
-        network = self._graph(name, **self._array.reach._asdict())
+        network = self._graph(name, threads, **self._array.reach._asdict())
 
         def start() -> Step:
             stream, earlier = network.stream(), np.zeros((hop, self._array.count), np.float32)

@@ -36,6 +36,11 @@ ARCHIVE_ERRORS = (
 )
 
 
+def chunk_threads() -> int:
+    """A chunk's operations are too small to share among many cores."""
+    return min(2, cores())
+
+
 def flatbuffer_of(content: bytes) -> bytes:
     """The model in a `.tflite` file, without the archive at its end."""
     members = zipfile.ZipFile(io.BytesIO(content)).infolist()
@@ -69,7 +74,7 @@ class TfliteFile:
     def model(self) -> Model:
         if not self._has_chunks:
             return self.in_windows()
-        graph = Graph(self.content, self.path, 1, name=CHUNK_SIGNATURE)
+        graph = Graph(self.content, self.path, chunk_threads(), name=CHUNK_SIGNATURE)
         size, start = int(graph.shapes["waveform"][1]), partial(_start, graph)
         return Model.of_chunks(self.card, start, size, self._chunk_delay, self._name)
 
