@@ -13,16 +13,17 @@ import soundfile
 from ai_edge_litert.interpreter import Interpreter
 from helpers import (
     QUICK_MODEL,
+    TINY,
     angle,
     assert_same_events,
     assert_same_frames,
     in_a_room,
     share_followed,
     snapshot,
-    tiny_config,
 )
 
 import seld_tf
+from seld_tf.config import load_config
 from seld_tf.events import read_events
 from seld_tf.exporters import agreement
 from seld_tf.exporters.export import export
@@ -86,7 +87,7 @@ def test_exporting_again_adds_a_version_and_quantises_only_the_network(
 
 @pytest.mark.slow
 def test_an_export_that_disagrees_with_keras_leaves_nothing(tmp_path, monkeypatch):
-    config = tiny_config("compact_foa", *QUICK_MODEL)
+    config = load_config("compact_foa", [*TINY, *QUICK_MODEL], strict=False)
     members = [Member(config, Standardize(config.features), build_network(config, 2))]
     monkeypatch.setattr(agreement, "FLOAT_LIMITS", (-1, -1))
     with pytest.raises(seld_tf.SeldError, match="nothing was exported"):
