@@ -1,6 +1,6 @@
 """Trains six of the papers' systems on fold 1, narrow but long, and draws their learning curves.
 
-    python benchmarks/papers.py DATA OUT [FAMILY]...
+    python benchmarks/papers.py DATA OUT [FAMILY]... [--bfloat16]
 
 DATA has both formats in TAU 2019's layout. Each of the three families takes an hour or two of one
 core, and they may run side by side. The same command carries on after an interruption.
@@ -20,9 +20,8 @@ MUON = "optimizer: muon, rate: 0.005, weight_decay: 0.05"
 SHARED = [
     "train.batch_size=8",
     "train.validation=held_out",
-    "stages.*.decay={kind: linear, start: 0.5}",
+    "stages.*.decay={kind: linear, start: 0.2}",
 ]
-NARROW_CRNN = ["model.width=0.25"]
 # Each family's systems, and how they are made to fit.
 FAMILIES = {
     "baseline": (
@@ -31,26 +30,27 @@ FAMILIES = {
             # The lowest quarter of its bins, up to 6 kHz, pooled to as many rows as the original's.
             "features={sample_rate: 12000, fft_size: 512}",
             "model={filters: 32, frequency_pools: [4, 4, 4]}",
-            "train={window_seconds: 1.28, hop_seconds: 0.64}",
-            f"stages.joint={{steps: 9000, validate_epochs: 1.0, patience: null, {MUON}}}",
+            "train={window_seconds: 1.28, hop_seconds: 0.64, xla: true}",
+            f"stages.joint={{steps: 9000, validate_epochs: 0.94, patience: null, {MUON}}}",
         ],
     ),
     "mixup": (
         ["ts_c2rnn_p_no_mixup", "ts_c2rnn_p", "ts_c2rnn_p_mixed_losses"],
         [
-            *NARROW_CRNN,
+            "model.width=0.25",
             "train.window_seconds=1",
-            f"stages.sed={{steps: 2000, validate_epochs: 0.24, {MUON}}}",
-            f"stages.doa={{steps: 4000, validate_epochs: 0.24, {MUON}}}",
+            f"stages.sed={{steps: 1200, validate_epochs: 0.293, {MUON}}}",
+            f"stages.doa={{steps: 5000, validate_epochs: 0.406, {MUON}}}",
         ],
     ),
     "trellis": (
         ["reassembly", "reassembly_gru_gru"],
         [
-            *NARROW_CRNN,
+            "model.width=0.25",
             "train.batch_size=4",
-            f"stages.sed={{steps: 1800, validate_epochs: 0.45, {MUON}}}",
-            f"stages.doa={{steps: 13000, validate_epochs: 1.0, {MUON}}}",
+            f"stages.sed={{steps: 1500, validate_epochs: 0.367, {MUON}}}",
+            f"stages.doa={{steps: 13000, validate_epochs: 0.908, {MUON}}}",
+            "stages.doa.rate=0.0035",
             "stages.reassembly={steps: 300, validate_epochs: 0.3}",
         ],
     ),
@@ -97,12 +97,16 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("families", nargs="*", help=f"of {', '.join(FAMILIES)}; by default, all")
+    text = "Quicker on a processor with AVX-512 BF16, and ten times as slow on one without."
+    parser.add_argument("--bfloat16", action="store_true", help=text)
     args = parser.parse_args()
     data = link_data(args.data, args.out / "data")
     for family in args.families or FAMILIES:
         systems, settings = FAMILIES[family]
         flags = [f"--data={data}", f"--out={args.out / family}", "--fold=1"]
         flags += [f"--set={setting}" for setting in (*SHARED, *settings)]
+        if args.bfloat16 and family != "baseline":
+            flags.append("--set=train.mixed_precision=true")
         if status := seld_tf(["crossval", *flags, *systems]):
             raise SystemExit(status)
     draw_curves(args.out)
