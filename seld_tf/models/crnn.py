@@ -42,6 +42,12 @@ def build_crnn(features: Tensor, model: Crnn, classes: int, seed: int) -> dict[s
     }
 
 
+def convolution_layers(network: keras.Model) -> list[keras.Layer]:
+    """All the layers in a CRNN's convolution blocks. Other networks have none."""
+    blocks = [block for block in network.layers if block.name.endswith("cnn")]
+    return [layer for block in blocks for layer in block.layers]
+
+
 def _convolution(x: Tensor, filters: int) -> Tensor:
     x = layers.Conv2D(filters, 3, padding="same", use_bias=False, kernel_initializer="he_uniform")(
         x

@@ -4,6 +4,7 @@ import keras
 
 from seld_tf.config import Config
 from seld_tf.models.context import Context
+from seld_tf.models.crnn import convolution_layers
 from seld_tf.models.kinds import KINDS
 from seld_tf.models.seeds import seeded
 
@@ -32,8 +33,7 @@ def build_network(
     network = keras.Model(features, outputs, name="network")
     if start:
         kind.start(network)
-    for block in network.layers:
-        if mixed_precision and block.name.endswith("cnn"):
-            for layer in block.layers:
-                layer.dtype_policy = "mixed_bfloat16"
+    if mixed_precision:
+        for layer in convolution_layers(network):
+            layer.dtype_policy = "mixed_bfloat16"
     return network

@@ -24,6 +24,7 @@ from seld_tf.storage import Json, paths
 from seld_tf.storage.outputs import Output, claim, read_claimed
 from seld_tf.storage.paths import PathLike, Place
 from seld_tf.training import cards, checkpoint, runs
+from seld_tf.training.batch_norm import fuse_batch_norms
 from seld_tf.training.cluster import Cluster, mixed_precision, watching_workers
 from seld_tf.training.devices import describe_devices
 from seld_tf.training.finetune import BeforeAndAfter, Origin
@@ -152,6 +153,8 @@ class _Trainer:
         with cluster.strategy.scope():
             self._network = build_network(config, len(source.classes), mixed_precision(config))
         cluster.prepare(self._network)
+        if cluster.replicas == 1:
+            fuse_batch_norms(self._network)
         stages.check_blocks(self._network, config)
         self._member = Member(config, self._pipeline.standardize, self._network)
         self._fold = fold
