@@ -6,13 +6,14 @@
 The same command carries on from the last checkpoint. Watch with `tensorboard --logdir RUN`.
 """
 
+import faulthandler
 import os
 import sys
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 from absl import flags
 
@@ -70,24 +71,19 @@ def _waiting_for_workers(minutes: float) -> Iterator[None]:
         yield
         return
     deadline = float(os.environ.setdefault(_DEADLINE, str(time.time() + 60 * minutes)))
-    stderr = os.dup(2)  # the usual one is muted while TensorFlow starts
-
-    def give_up() -> None:
-        message = (
-            f"seld-tf: expected every worker within {minutes:g} minutes, found one missing; the "
-            "same command carries on from the last checkpoint\n"
-        )
-        os.write(stderr, message.encode())
-        os._exit(1)
-
-    timer = threading.Timer(deadline - time.time(), give_up)
-    timer.start()
-    try:
-        yield
-        del os.environ[_DEADLINE]
-    finally:
-        timer.cancel()
-        os.close(stderr)
+    left = max(deadline - time.time(), 1)
+    note(
+        f"Waiting up to {left / 60:.3g} minutes for every worker. If one is still missing then, "
+        "this one stops, and the same command carries on from the last checkpoint."
+    )
+    with Path(os.devnull).open("w") as nowhere:
+        # TensorFlow holds the interpreter's lock while it waits, so no Python timer would run.
+        faulthandler.dump_traceback_later(left, file=nowhere, exit=True)
+        try:
+            yield
+            del os.environ[_DEADLINE]
+        finally:
+            faulthandler.cancel_dump_traceback_later()
 
 
 def _teach(args: Arguments) -> None:
