@@ -31,7 +31,7 @@ FAMILIES = {
             "features={sample_rate: 12000, fft_size: 512}",
             "model={filters: 32, frequency_pools: [4, 4, 4]}",
             "train={window_seconds: 1.28, hop_seconds: 0.64, xla: true}",
-            f"stages.joint={{steps: 9000, validate_epochs: 0.94, patience: null, {MUON}}}",
+            f"stages.joint={{steps: 7000, validate_epochs: 0.73, patience: null, {MUON}}}",
         ],
     ),
     "mixup": (
