@@ -8,6 +8,7 @@ core, and they may run side by side. The same command carries on after an interr
 
 import argparse
 import json
+from contextlib import suppress
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -66,7 +67,7 @@ def link_data(data: Path, out: Path) -> Path:
             name = path.name
             if name.startswith("split2") and int(path.stem.split("_")[-1]) % HELD_OUT_EVERY:
                 name = f"split3{path.stem.removeprefix('split2')}b{path.suffix}"
-            if not (out / folder / name).is_symlink():
+            with suppress(FileExistsError):  # an earlier run, or one beside this, has made it
                 (out / folder / name).symlink_to(path.resolve())
     return out
 
