@@ -73,23 +73,20 @@ def link_data(data: Path, out: Path) -> Path:
 
 
 def draw_curves(out: Path) -> None:
-    figure = Figure(figsize=(11, 3.6), layout="constrained")
-    detection, direction = figure.subplots(1, 2)
+    figure = Figure(figsize=(8, 4.2), layout="constrained")
+    axes = figure.subplots()
     for family, (systems, _) in FAMILIES.items():
         for system in systems:
             manifest = out / family / system / "fold1/run/manifest.json"
             if not manifest.is_file():
                 continue
             stages = json.loads(manifest.read_text())["stages"]
-            for axes, score, stage in ((detection, "f", "sed"), (direction, "doa_deg", "doa")):
-                points = (stages.get(stage) or stages["joint"])["validation"]
-                steps, values = [p["step"] for p in points], [p[score] for p in points]
-                axes.plot(steps, values, ".-", label=system)
-    detection.set(xlabel="step of the detection stage", ylabel="validation F")
-    direction.set(xlabel="step of the direction stage", ylabel="validation DOA error (°)", ylim=0)
-    for axes in (detection, direction):
-        axes.grid(alpha=0.3)
-    detection.legend(frameon=False)
+            points = (stages.get("doa") or stages["joint"])["validation"]
+            steps, errors = [p["step"] for p in points], [p["doa_deg"] for p in points]
+            axes.plot(steps, errors, ".-", label=system)
+    axes.set(xlabel="step of the direction stage", ylabel="validation DOA error (°)", ylim=0)
+    axes.grid(alpha=0.3)
+    axes.legend(frameon=False)
     figure.savefig(out / "curves.png", dpi=100)
 
 
