@@ -87,10 +87,10 @@ def convert(signatures: Mapping[str, Signature], quantize: bool = False) -> byte
         converter = tf.lite.TFLiteConverter.from_saved_model(scratch)
         if quantize:
             converter.optimizations = [tf.lite.Optimize.DEFAULT]
-        return _without_labels(converter.convert())
+        return _stripped(converter.convert())
 
 
-def _without_labels(flatbuffer: bytes) -> bytes:
+def _stripped(flatbuffer: bytes) -> bytes:
     """Drops what only describes the inner tensors. That is a sixth of a compact model's file."""
     model = schema.ModelT.InitFromPackedBuf(flatbuffer, 0)
     in_use = {0} | {entry.buffer for entry in model.metadata}
