@@ -2,8 +2,8 @@
 
     python benchmarks/papers.py DATA OUT [FAMILY]... [--bfloat16]
 
-DATA has both formats in TAU 2019's layout. Each of the three families takes an hour or two of one
-core, and they may run side by side. The same command carries on after an interruption.
+DATA has both formats in TAU 2019's layout. Each of the three families takes up to three hours of
+one core, and they may run side by side. The same command carries on after an interruption.
 """
 
 import argparse
