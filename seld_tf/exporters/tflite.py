@@ -91,7 +91,7 @@ def convert(signatures: Mapping[str, Signature], quantize: bool = False) -> byte
 
 
 def _stripped(flatbuffer: bytes) -> bytes:
-    """Drops what only describes the inner tensors. That is a sixth of a compact model's file."""
+    """Drops what only describes the inner tensors. That is an eighth of a quantised namer."""
     model = schema.ModelT.InitFromPackedBuf(flatbuffer, 0)
     in_use = {0} | {entry.buffer for entry in model.metadata}
     for graph in model.subgraphs:
